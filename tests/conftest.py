@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from oddstar.atlas.building import build_atlas
-from oddstar.atlas.settings import BuildSettings
+import oddstar
 from oddstar.metric.settings import ForestSettings
+from oddstar.pipeline.run import build_atlas
+from oddstar.pipeline.settings import BuildSettings
 from oddstar.simulate.writing import write_survey
+from tests.atlas.small_atlas import build_small
 
 
 @pytest.fixture(scope="session")
@@ -63,3 +65,15 @@ def indo_us_atlas_path(made_once, real_data):
     """The shared folder of the atlas of 912 real stars, with the paper's window and settings."""
     spectra, settings = real_data / "indo-us" / "indo-us.npz", BuildSettings(window=(847.5, 868.5))
     return made_once("indo-us-atlas", lambda path: build_atlas(spectra, path, settings))
+
+
+@pytest.fixture(scope="session")
+def small(made_once):
+    """The atlas of `small_survey`, which tests share."""
+    return oddstar.open(made_once("small-atlas", build_small), read_only=True)
+
+
+@pytest.fixture
+def own(small, tmp_path):
+    """One test's own copy of it."""
+    return oddstar.open(shutil.copytree(small.path, tmp_path / "own #1?"))

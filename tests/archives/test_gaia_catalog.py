@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from oddstar.archives.fetch import fetch
-from oddstar.formats.catalog import find_catalogs, read_catalog
-from oddstar.formats.export import table_bytes
+from oddstar.tables.catalog import find_catalogs, read_catalog
+from oddstar.tables.write import table_bytes
 from tests.archives.gaia_server import FLAGS, SOURCE_COLUMNS
 from tests.archives.servers import MAINTENANCE, Reply, cut, query_error
 

@@ -10,7 +10,7 @@ from oddstar.archives import simbad
 from oddstar.archives.connection import Connection
 from oddstar.archives.settings import ArchiveSettings
 from oddstar.archives.tap import Mirrors
-from oddstar.formats.catalog import read_catalog
+from oddstar.tables.catalog import read_catalog
 
 pytestmark = [
     pytest.mark.live,

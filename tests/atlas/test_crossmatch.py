@@ -6,8 +6,8 @@ import pytest
 import oddstar
 from oddstar.atlas import crossmatch as module
 from oddstar.atlas.crossmatch import cached_matches, crossmatch
-from oddstar.atlas.stars import Stars
 from oddstar.errors import InputError
+from oddstar.store.stars import Stars
 from tests.archives.named_stars import DEC, IDS, RA, STARS, build_named
 from tests.archives.servers import MAINTENANCE, Reply
 from tests.archives.simbad_server import SimbadServer

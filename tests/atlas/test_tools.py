@@ -3,9 +3,9 @@ import pytest
 
 import oddstar
 from oddstar.analysis.widths import WidthMeter
-from oddstar.atlas.recipes import CALCIUM_SUM, noise_correlation
 from oddstar.errors import InputError
 from oddstar.simulate.survey import add_noise, simulate
+from oddstar.work.measurement_kinds import CALCIUM_SUM, noise_correlation
 from tests.atlas.small_atlas import TWINS
 
 

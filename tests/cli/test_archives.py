@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import oddstar
 from oddstar.cli.app import app
-from oddstar.formats.credits import GAIA_CREDIT
+from oddstar.tables.credits import GAIA_CREDIT
 from tests.archives.gaia_server import GaiaServer
 from tests.archives.named_stars import IDS, STARS, build_named
 from tests.archives.samp_hub import Hub

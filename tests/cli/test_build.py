@@ -10,11 +10,11 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from oddstar.atlas.stars import Stars
 from oddstar.cli.app import app
 from oddstar.cli.compiling import announce_compiling
 from oddstar.cli.printing import print_table
-from tests.atlas.builds import save, snapshot, survey
+from oddstar.store.stars import Stars
+from tests.pipeline.builds import save, snapshot, survey
 
 QUICK = ["--window", 853.5, 855.5, "--trees", 6]
 

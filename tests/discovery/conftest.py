@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchmarks.discovery_planting import clean_survey
-from oddstar.discovery.fitting import fit_surprise
+from benchmarks.discovery.planting import clean_survey
+from oddstar.discovery.surprise.fitting import fit_surprise
 from oddstar.simulate.survey import add_noise
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.discovery_planting import NOISE_CORRELATION, matched_significance
+from benchmarks.discovery.planting import NOISE_CORRELATION, matched_significance
 
 
 def bump(wavelength, center, width):

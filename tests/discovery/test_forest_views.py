@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from oddstar.discovery.attribution import count_branches, forest_stretches, weirdness_by_bin
-from oddstar.discovery.uncertainty import rank_range, weirdness_error
 from oddstar.metric.leaves import find_leaves
 from oddstar.metric.settings import ForestSettings
 from oddstar.metric.training import train_forest
+from oddstar.metric.uncertainty import rank_range, weirdness_error
 from oddstar.metric.weirdness import count_leaves, weirdness
 
 

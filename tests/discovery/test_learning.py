@@ -4,7 +4,7 @@ import pytest
 from oddstar.discovery.families import describe_family, group_signatures
 from oddstar.discovery.learning import learn_interest
 from oddstar.discovery.signatures import residuals_of
-from oddstar.discovery.surprise import surprise
+from oddstar.discovery.surprise.score import surprise
 from tests.discovery.features import bump, with_feature
 
 EACH = 15

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import oddstar
-from oddstar.atlas import comparing
+from oddstar.atlas import compare as comparing
 from oddstar.atlas.crossmatch import crossmatch
 from oddstar.cli.app import app
 from oddstar.errors import InputError
@@ -20,9 +20,9 @@ from oddstar.figures.methods import methods
 from oddstar.figures.report import _read_models, report
 from oddstar.figures.style import render
 from oddstar.figures.views import Subgroup
-from oddstar.formats.credits import GAIA_CREDIT, SIMBAD_CREDIT
-from oddstar.formats.gaia import rvs_origin
+from oddstar.formats.surveys.gaia import rvs_origin
 from oddstar.simulate.survey import simulate
+from oddstar.tables.credits import GAIA_CREDIT, SIMBAD_CREDIT
 from tests.archives.simbad_server import SimbadServer
 from tests.atlas.small_atlas import build_small
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.reference import simulated_flux
+from benchmarks.method.reference import simulated_flux
 from oddstar.metric.leaves import find_leaves
 from oddstar.metric.settings import ForestSettings
 from oddstar.metric.training import train_forest

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import spearmanr
 
 import oddstar
-from benchmarks.reference import agreement, reference_leaves, weirdness_of
+from benchmarks.method.reference import agreement, reference_leaves, weirdness_of
 from oddstar.metric.leaves import find_leaves
 from oddstar.metric.settings import ForestSettings
 from oddstar.metric.training import train_forest

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.reference import neighbors_kept
+from benchmarks.method.reference import neighbors_kept
 from oddstar.metric.graph import directed_graph, symmetric_graph
 from oddstar.metric.neighbors import nearest
 from oddstar.metric.settings import MapSettings

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 import oddstar
 from oddstar.portal.access import Access
 from oddstar.portal.app import create_app
-from oddstar.portal.served import Served
 from oddstar.portal.server import Server
+from oddstar.portal.session import Served
 from tests.portal.browsing import Visit, chromium
 
 expect.set_options(timeout=30_000)  # For a busy machine.

@@ -1,6 +1,6 @@
 """Requests that the portal must refuse cheaply: a route and a body, by name."""
 
-from oddstar.analysis import cuts
+from oddstar.cuts import text as cuts
 from oddstar.portal import limits
 
 FRAME = {"x": [0, 1], "y": [0, 1], "width": 10, "height": 10}

@@ -10,11 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 
-from oddstar.analysis import cuts
+from oddstar.cuts import text as cuts
 from oddstar.errors import InputError
 from oddstar.portal import limits
 from oddstar.portal.routes.selections import split_ids
-from oddstar.portal.served import Build
+from oddstar.portal.session import Build
 from tests.archives.samp_hub import hub_environment
 from tests.portal.excess import PICTURE, SERIES, TOO_MUCH
 

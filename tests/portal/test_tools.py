@@ -12,8 +12,8 @@ import pytest
 from playwright.sync_api import expect
 
 import oddstar
-from oddstar.atlas.building import change_map
 from oddstar.metric.settings import MapSettings
+from oddstar.pipeline.run import change_map
 from tests.archives.samp_hub import Hub
 from tests.archives.simbad_server import SimbadServer
 

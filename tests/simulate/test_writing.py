@@ -6,10 +6,10 @@ import pytest
 from astropy.table import Table
 
 from oddstar.errors import InputError
-from oddstar.formats.catalog import read_catalog
 from oddstar.formats.reading import read
 from oddstar.simulate.survey import simulate
 from oddstar.simulate.writing import write_survey
+from oddstar.tables.catalog import read_catalog
 
 
 @pytest.fixture(scope="module")

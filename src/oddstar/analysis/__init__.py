@@ -1,1 +1,1 @@
-"""Selections, stacks, measurements and comparisons."""
+"""Stacks, measurements and comparisons."""

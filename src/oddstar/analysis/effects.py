@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.analysis.formulas import as_floats, plain
+from oddstar.cuts.formulas import as_floats, plain
 
 SIGNIFICANT = 3.0
 """Effects of fewer standard errors than this are listed last, since few stars give large ones by chance."""

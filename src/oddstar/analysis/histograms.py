@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.analysis.formulas import as_floats, plain
+from oddstar.cuts.formulas import as_floats, plain
 from oddstar.errors import InputError
 
 MAX_BINS = 2_000

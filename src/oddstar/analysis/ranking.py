@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.analysis.formulas import plain
+from oddstar.cuts.formulas import plain
 from oddstar.errors import InputError
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from oddstar.archives.connection import MAX_REPLY_BYTES, Connection, Refused, TimedOut, Unavailable
-from oddstar.formats.atomic import replacing
 from oddstar.progress import say
+from oddstar.tables.atomic import replacing
 
 SPECTRUM_BYTES = 300_000
 """About what one star's file takes."""

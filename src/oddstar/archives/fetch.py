@@ -16,12 +16,12 @@ from oddstar.archives.connection import ArchiveError, Connection
 from oddstar.archives.gaia_catalog import UNITS, download_catalog, slices_of
 from oddstar.archives.settings import ArchiveSettings
 from oddstar.errors import InputError
-from oddstar.formats.atomic import DRAFTS, replacing
-from oddstar.formats.catalog import CATALOG_NAME, GAIA_ID_NAMES, read_ids
-from oddstar.formats.credits import GAIA_CREDIT
-from oddstar.formats.export import write_table
 from oddstar.progress import say, track
 from oddstar.spectra.ids import parse_ids
+from oddstar.tables.atomic import DRAFTS, replacing
+from oddstar.tables.catalog import CATALOG_NAME, GAIA_ID_NAMES, read_ids
+from oddstar.tables.credits import GAIA_CREDIT
+from oddstar.tables.write import write_table
 
 RECORD_NAME = "fetch.json"
 MAX_IDS = 50_000

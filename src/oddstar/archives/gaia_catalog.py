@@ -12,8 +12,8 @@ import polars as pl
 from oddstar.archives.bulk import BulkFile
 from oddstar.archives.connection import ArchiveError, Connection, TimedOut
 from oddstar.archives.tap import MAX_ROWS, Mirrors, Schema, query
-from oddstar.formats.export import write_table
 from oddstar.progress import track
+from oddstar.tables.write import write_table
 from oddstar.threads import chunks
 
 _SOURCE: Schema = {

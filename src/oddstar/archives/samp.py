@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from oddstar.errors import InputError
-from oddstar.formats.export import table_bytes
 from oddstar.progress import say
+from oddstar.tables.write import table_bytes
 
 _LOAD = "table.load.votable"
 _PREFIX = "oddstar-samp-"
@@ -34,7 +34,7 @@ def send_table(
     Parameters
     ----------
     name : what they call the table
-    units, meta, gaia_ids : as for `oddstar.formats.export.write_table`
+    units, meta, gaia_ids : as for `oddstar.tables.write.write_table`
     to : only the program of this name, in any case
     """
     from pyvo import samp

@@ -8,11 +8,11 @@ import polars as pl
 
 from oddstar.archives.connection import ArchiveError, Connection, Unavailable
 from oddstar.errors import InputError
-from oddstar.formats.columns import Table
-from oddstar.formats.export import table_bytes
-from oddstar.formats.table_values import MISSING
-from oddstar.formats.tables import parse_table
 from oddstar.progress import say
+from oddstar.tables.columns import Table
+from oddstar.tables.read import parse_table
+from oddstar.tables.spelling import MISSING
+from oddstar.tables.write import table_bytes
 
 R = TypeVar("R")
 Schema = Mapping[str, type[pl.DataType]]

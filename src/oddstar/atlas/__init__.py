@@ -1,1 +1,1 @@
-"""The folder on disk, the build's stages and the Atlas object."""
+"""The query API: `Atlas`, `Selection`, and what they compute from a build and the user's work."""

@@ -11,28 +11,29 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.analysis import cuts, stacks
+from oddstar.analysis import stacks
 from oddstar.analysis.histograms import Binning, bin_column
 from oddstar.analysis.windows import Continuum, window
-from oddstar.atlas import crossmatch, relations
+from oddstar.atlas import crossmatch, neighbors
 from oddstar.atlas.columns import Columns
-from oddstar.atlas.comparing import FoundGroup
-from oddstar.atlas.groups import Groups
-from oddstar.atlas.past_maps import map_columns
-from oddstar.atlas.recipes import CALCIUM_LINES, CALCIUM_SUM, SLOPE, Recipe
-from oddstar.atlas.selecting import Selector
+from oddstar.atlas.compare import FoundGroup
+from oddstar.atlas.cut_cache import Selector
 from oddstar.atlas.selection import Selection
-from oddstar.atlas.stars import Stars
-from oddstar.atlas.user_work import UserWork
+from oddstar.cuts import text as cuts
 from oddstar.errors import InputError
 from oddstar.metric.sampling import choose
 from oddstar.progress import say
 from oddstar.spectra.spectra import Spectra
+from oddstar.store.stars import Stars
+from oddstar.work.database import UserWork
+from oddstar.work.groups import Groups
+from oddstar.work.map_history import map_columns
+from oddstar.work.measurement_kinds import CALCIUM_LINES, CALCIUM_SUM, SLOPE, Recipe
 
 if TYPE_CHECKING:
     from oddstar.analysis.overlay import Match
     from oddstar.archives.settings import ArchiveSettings
-    from oddstar.atlas.oddities import Family, Oddities
+    from oddstar.atlas.outliers import Family, Oddities
     from oddstar.discovery.explanation import Explanation
 
 StarId = int | str
@@ -196,18 +197,18 @@ class Atlas:
 
     def mutual_ranks(self, ids: Iterable[StarId]) -> pl.DataFrame:
         """For each pair of up to 100 stars: their distance, and their ranks as each other's neighbors."""
-        return relations.mutual_ranks(self.stars, self.stars.rows_of(ids))
+        return neighbors.mutual_ranks(self.stars, self.stars.rows_of(ids))
 
     def identical_groups(self, min_size: int = 2, limit: int = 100) -> pl.DataFrame:
         """The largest groups of stars that share every leaf, each with the ``cut`` that selects it."""
-        return relations.identical_groups(self.stars, min_size, limit)
+        return neighbors.identical_groups(self.stars, min_size, limit)
 
     # Discovery
 
     @cached_property
     def oddities(self) -> Oddities:
         """The discovery tools, with what they have worked out for this build."""
-        from oddstar.atlas.oddities import Oddities
+        from oddstar.atlas.outliers import Oddities
 
         return Oddities(self.stars)
 
@@ -289,8 +290,8 @@ class Atlas:
         )
 
     def score(self, inputs: FilePath | Sequence[FilePath] | Spectra, **options: Any) -> pl.DataFrame:
-        """Weirdness, surprise, neighbors and a place for new spectra; see `oddstar.atlas.scoring.score`."""
-        from oddstar.atlas.scoring import score
+        """Scores, neighbors and a place for new spectra; see `oddstar.pipeline.scoring.score`."""
+        from oddstar.pipeline.scoring import score
 
         return score(self.stars, inputs, **options)
 
@@ -350,8 +351,8 @@ def build(inputs: FilePath | Sequence[FilePath] | Spectra, path: FilePath, **set
         and ``seed``), of `ForestSettings` (``trees``, ...), of `MapSettings` (``min_dist``, ...) or of
         `ReadOptions` (``air``, ...)
     """
-    from oddstar.atlas.building import build_atlas
-    from oddstar.atlas.keywords import settings_from
+    from oddstar.pipeline.keywords import settings_from
+    from oddstar.pipeline.run import build_atlas
 
     build_atlas(inputs, path, settings_from(settings))
     return Atlas(path)

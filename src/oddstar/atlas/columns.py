@@ -9,12 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.atlas import crossmatch
-from oddstar.atlas.labels import Labels
-from oddstar.atlas.measurements import Measurements
-from oddstar.atlas.past_maps import PINNED, past_column, pinned_names
-from oddstar.atlas.stars import Stars
-from oddstar.atlas.user_work import UserWork, by_row
 from oddstar.errors import InputError
+from oddstar.store.stars import Stars
+from oddstar.work.database import UserWork, by_row
+from oddstar.work.labels import Labels
+from oddstar.work.map_history import PINNED, past_column, pinned_names
+from oddstar.work.measurements import Measurements
 
 
 class Columns:

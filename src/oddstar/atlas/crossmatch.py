@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from oddstar.archives.connection import Connection
     from oddstar.archives.settings import ArchiveSettings
     from oddstar.archives.tap import Mirrors
-    from oddstar.atlas.stars import Stars
+    from oddstar.store.stars import Stars
 
 CACHE_NAME = "simbad.parquet"
 MATCHED, NO_MATCH, FAILED, NOT_ASKED = "matched", "no match", "failed", "not asked"
@@ -190,7 +190,7 @@ def _read_cache(stars: Stars) -> pl.DataFrame:
 def _store(stars: Stars, answers: pl.DataFrame) -> None:
     import filelock
 
-    from oddstar.formats.export import write_table
+    from oddstar.tables.write import write_table
 
     try:
         with filelock.FileLock(stars.path / "simbad.lock"):

@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.analysis import cuts, ranking, stacks
+from oddstar.analysis import ranking, stacks
 from oddstar.analysis.histograms import Histogram
-from oddstar.atlas import comparing
-from oddstar.atlas.exporting import describe_groups, header
+from oddstar.atlas.compare import FoundGroup, compare, find_groups
+from oddstar.cuts import text as cuts
 from oddstar.errors import InputError
-from oddstar.formats.export import table_bytes, table_format, write_table
+from oddstar.store.provenance import describe_groups, header
+from oddstar.tables.write import table_bytes, table_format, write_table
 
 if TYPE_CHECKING:
     from oddstar.analysis.comparison import Comparison
@@ -144,11 +145,11 @@ class Selection:
         """What sets these stars apart from another selection or cut, by default from all other stars."""
         if isinstance(other, str):
             other = self.atlas.select(other)
-        return comparing.compare(self, ~self if other is None else self._same_build(other))
+        return compare(self, ~self if other is None else self._same_build(other))
 
-    def find_groups(self, min_size: int | None = None, map: str | None = None) -> list[comparing.FoundGroup]:
+    def find_groups(self, min_size: int | None = None, map: str | None = None) -> list[FoundGroup]:
         """The groups that these stars form on a map, of `min_size` or more (default: 0.1%, or 10)."""
-        return comparing.find_groups(self, min_size, map)
+        return find_groups(self, min_size, map)
 
     def export(self, path: str | PathLike[str], columns: Sequence[str] | None = None) -> None:
         """Write `table` as .csv, .ecsv, .fits, .parquet or .vot, with the cut in its header."""

@@ -67,7 +67,7 @@ def crossmatch(
     from oddstar.archives.settings import ArchiveSettings
     from oddstar.atlas.atlas import Atlas
     from oddstar.atlas.crossmatch import FAILED
-    from oddstar.formats.credits import SIMBAD_CREDIT
+    from oddstar.tables.credits import SIMBAD_CREDIT
 
     settings = ArchiveSettings.given(simbad_urls=simbad_url)
     matches = Atlas(atlas).crossmatch(top, where, by, refresh=refresh, settings=settings)

@@ -68,9 +68,9 @@ def build(
     ] = None,
 ) -> None:
     """Build an atlas from spectra, or bring one up to date."""
-    from oddstar.atlas.building import build_atlas
-    from oddstar.atlas.settings import BuildSettings
     from oddstar.formats.reading import ReadOptions
+    from oddstar.pipeline.run import build_atlas
+    from oddstar.pipeline.settings import BuildSettings
 
     settings = BuildSettings(
         catalog=catalog,
@@ -109,7 +109,7 @@ def map_(
     remove: Annotated[bool, typer.Option("--remove", help="Remove the map instead.")] = False,
 ) -> None:
     """Add another map to an atlas, or change or remove one."""
-    from oddstar.atlas.building import change_map
+    from oddstar.pipeline.run import change_map
 
     change_map(atlas, name, None if remove else MapSettings(map_neighbors, min_dist, max_fit))
 
@@ -132,10 +132,10 @@ def score(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Judge new spectra against a built atlas."""
-    from oddstar.atlas import scoring
-    from oddstar.atlas.stars import Stars
-    from oddstar.formats.export import table_format, write_table
     from oddstar.formats.reading import ReadOptions
+    from oddstar.pipeline import scoring
+    from oddstar.store.stars import Stars
+    from oddstar.tables.write import table_format, write_table
 
     if out is not None:
         table_format(out)

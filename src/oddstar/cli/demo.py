@@ -27,9 +27,9 @@ def demo(
     seed: options.Seed = 0,
 ) -> None:
     """Simulate a survey, build its atlas and open it. Needs no network."""
-    from oddstar.atlas.building import build_atlas
-    from oddstar.atlas.folder import previous_manifest
-    from oddstar.atlas.settings import BuildSettings
+    from oddstar.pipeline.publish import previous_manifest
+    from oddstar.pipeline.run import build_atlas
+    from oddstar.pipeline.settings import BuildSettings
     from oddstar.simulate.writing import write_survey
 
     earlier = previous_manifest(out)

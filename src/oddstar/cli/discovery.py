@@ -25,7 +25,7 @@ def explain(
     ] = None,
 ) -> None:
     """Say why a star is odd, or that it is not."""
-    from oddstar.atlas.exporting import write
+    from oddstar.store.provenance import write
 
     opened = open_atlas(atlas)
     found = opened.explain(source_id)
@@ -60,7 +60,7 @@ def families(
     """Group the most surprising stars by what is odd about them."""
     import polars as pl
 
-    from oddstar.atlas.exporting import write
+    from oddstar.store.provenance import write
 
     opened = open_atlas(atlas)
     found = opened.families(top, count)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oddstar.atlas.summary import read_summary
 from oddstar.cli import options
 from oddstar.cli.opening import noting_missing, open_atlas
 from oddstar.cli.printing import print_facts, print_table
 from oddstar.errors import InputError
 from oddstar.progress import say
+from oddstar.store.summary import read_summary
 
 if TYPE_CHECKING:
     from oddstar.atlas.atlas import Atlas
@@ -38,7 +38,7 @@ def info(
 ) -> None:
     """Show settings, counts, dropped rows and time per stage."""
     if dropped:
-        from oddstar.atlas.stars import Stars
+        from oddstar.store.stars import Stars
 
         table = Stars(atlas).dropped
         if as_json:

@@ -33,8 +33,8 @@ def groups(
     """List, save, rename, delete or export the groups of an atlas."""
     import polars as pl
 
-    from oddstar.analysis.cuts import shortened
-    from oddstar.formats.catalog import read_ids
+    from oddstar.cuts.text import shortened
+    from oddstar.tables.catalog import read_ids
 
     if bool(save) != bool(where or ids) or ((color or replace) and not save):
         raise InputError("To save a group, give --save NAME with --where CUT or --ids FILE.")

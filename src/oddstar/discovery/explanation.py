@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.discovery.attribution import ForestStretch
-from oddstar.discovery.filters import UNMEASURED
-from oddstar.discovery.model import SurpriseModel
 from oddstar.discovery.stretches import ARTIFACTS, BROAD, Peak, Stretch, name_peak, strongest_peak
-from oddstar.discovery.surprise import Comparison, compare, compare_with, surprise_of
+from oddstar.discovery.surprise.filters import UNMEASURED
+from oddstar.discovery.surprise.model import SurpriseModel
+from oddstar.discovery.surprise.score import Comparison, compare, compare_with, surprise_of
 
 Verdict = Literal["real feature", "rare but smooth", "likely artifact", "consistent with noise"]
 

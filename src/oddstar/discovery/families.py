@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.discovery.filters import UNMEASURED
-from oddstar.discovery.model import SurpriseModel
 from oddstar.discovery.stretches import name_peak, strongest_peak
-from oddstar.discovery.surprise import compare
+from oddstar.discovery.surprise.filters import UNMEASURED
+from oddstar.discovery.surprise.model import SurpriseModel
+from oddstar.discovery.surprise.score import compare
 
 _ALIKE = 0.35  # Least mean similarity between two groups that are joined.
 _ADOPTED = 0.45  # Least similarity of a stray to a family's mean.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.discovery.filters import UNMEASURED, filter_bank
-from oddstar.discovery.model import SurpriseModel
-from oddstar.discovery.surprise import compare
+from oddstar.discovery.surprise.filters import UNMEASURED, filter_bank
+from oddstar.discovery.surprise.model import SurpriseModel
+from oddstar.discovery.surprise.score import compare
 from oddstar.threads import map_chunks
 
 _QUIET = 2.0  # Sigma. Smaller responses are mostly noise, and count as none.

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.discovery.evidence import search_price
-from oddstar.discovery.filters import UNMEASURED, apply_filters, filter_bank
+from oddstar.discovery.surprise.evidence import search_price
+from oddstar.discovery.surprise.filters import UNMEASURED, apply_filters, filter_bank
 from oddstar.spectra.lines import LINES, Line, nearest_line
 
 Kind = Literal["emission", "absorption", "weakened line", "spike", "edge", "broad excess", "broad deficit"]

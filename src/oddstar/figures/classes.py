@@ -8,7 +8,7 @@ from operator import sub
 import numpy as np
 
 from oddstar.atlas.atlas import Atlas
-from oddstar.atlas.comparing import DESCRIBED_STARS
+from oddstar.atlas.compare import DESCRIBED_STARS
 from oddstar.figures import views
 from oddstar.figures.differences import comparison, histograms
 from oddstar.figures.exhibits import Exhibit, Omission, Plate, Section, Table

@@ -3,10 +3,10 @@
 from typing import Any
 
 from oddstar.atlas.atlas import Atlas
-from oddstar.atlas.manifest import DEFAULT_MAP
 from oddstar.figures.exhibits import Section, Table
 from oddstar.figures.paper import TITLE
-from oddstar.formats.credits import SIMBAD_CREDIT
+from oddstar.store.manifest import DEFAULT_MAP
+from oddstar.tables.credits import SIMBAD_CREDIT
 
 Info = dict[str, Any]
 

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddstar.analysis.formulas import as_floats
 from oddstar.atlas.atlas import Atlas
-from oddstar.atlas.recipes import CALCIUM_SUM
+from oddstar.cuts.formulas import as_floats
 from oddstar.figures import views
 from oddstar.figures.exhibits import Exhibit, Omission, Plate, Section
 from oddstar.figures.panels import HistogramPanel, Series
 from oddstar.figures.scatter import MAX_DISCS, Axis, ColorScale, Mark, ScatterPanel
 from oddstar.figures.style import COLORS, PAGE_INCHES, column_label
 from oddstar.figures.views import Subgroup, first_present, lettered_plate
+from oddstar.work.measurement_kinds import CALCIUM_SUM
 
 MAIN_SEQUENCE = "abs_g >= 3 AND abs_g > 3.2 * bp_rp + 0.3"
 """The paper does not give its cut. This one starts where its blue giants end, and passes below the giants."""

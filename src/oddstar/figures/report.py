@@ -7,7 +7,6 @@ from pathlib import Path
 
 import jinja2
 
-from oddstar.atlas import exporting
 from oddstar.atlas.atlas import Atlas, FilePath, read_model
 from oddstar.errors import InputError
 from oddstar.figures import classes, overview, paper, weirdest
@@ -15,9 +14,10 @@ from oddstar.figures.exhibits import Omission, Plate, Section
 from oddstar.figures.latex import latex_table
 from oddstar.figures.methods import methods
 from oddstar.figures.style import Format, render
-from oddstar.formats.atomic import replacing
 from oddstar.progress import say, track
 from oddstar.spectra.spectra import Spectra
+from oddstar.store import provenance
+from oddstar.tables.atomic import replacing
 
 PAGE = "report.html"
 
@@ -63,7 +63,7 @@ def report(
     files[tex] = latex_table(weirdest.as_table(atlas, listed)).encode()
     files[PAGE] = _page(atlas, sections, files).encode()
 
-    exporting.write(atlas.stars, weirdest.as_frame(listed), folder / csv, {"content": "the weirdest stars"})
+    provenance.write(atlas.stars, weirdest.as_frame(listed), folder / csv, {"content": "the weirdest stars"})
     _save(folder, files)
     for omission in exhibits:
         if isinstance(omission, Omission):

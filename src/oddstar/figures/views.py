@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from oddstar.analysis.formulas import as_floats
 from oddstar.atlas.atlas import Atlas
 from oddstar.atlas.selection import Selection
+from oddstar.cuts.formulas import as_floats
 from oddstar.figures.exhibits import Omission, Plate
 from oddstar.figures.panels import Panel, Series, StackPanel
 from oddstar.figures.scatter import Axis, Category, ScatterPanel, swatch

@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from oddstar.analysis.formulas import as_floats
 from oddstar.analysis.stacks import Neighborhood
 from oddstar.atlas.atlas import Atlas
 from oddstar.atlas.crossmatch import MATCHED, NOT_ASKED, matches_of
-from oddstar.atlas.recipes import CALCIUM_LINES
+from oddstar.cuts.formulas import as_floats
 from oddstar.figures import views
 from oddstar.figures.exhibits import Exhibit, Omission, Plate, Section, Table, number
 from oddstar.figures.panels import StarPanel
 from oddstar.figures.scatter import ColorScale, Mark, ScatterPanel
 from oddstar.figures.style import PAGE_INCHES, shown
+from oddstar.work.measurement_kinds import CALCIUM_LINES
 
 LISTED = 20
 NEIGHBORS = 100

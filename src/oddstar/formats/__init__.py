@@ -1,1 +1,1 @@
-"""One reader for each file format, and table export."""
+"""Reading spectra: one reader for each kind of file."""

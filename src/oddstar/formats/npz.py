@@ -15,13 +15,13 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats import gaia
 from oddstar.formats.assembly import assemble, assuming
-from oddstar.formats.layouts import errors_and_mask
+from oddstar.formats.column_names import find_roles, refuse_repeats
+from oddstar.formats.from_table import errors_and_mask
 from oddstar.formats.limits import batch_stars, check_bins, check_unpacked, check_whole
 from oddstar.formats.options import ReadOptions
-from oddstar.formats.roles import find_roles, refuse_repeats
 from oddstar.formats.sources import Contents, open_member
+from oddstar.formats.surveys import gaia
 from oddstar.formats.wavelengths import Axis, even_grid, in_vacuum, like_angstroms
 from oddstar.spectra.ids import parse_ids
 from oddstar.spectra.spectra import Origin, Spectra

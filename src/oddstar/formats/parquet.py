@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.layouts import Rows, spectra_in, stack_arrays
+from oddstar.formats.column_names import Roles, spectrum_roles
+from oddstar.formats.from_table import Rows, spectra_in, stack_arrays
 from oddstar.formats.limits import batch_stars, check_bins, check_whole
 from oddstar.formats.options import ReadOptions
-from oddstar.formats.roles import Roles, spectrum_roles
 from oddstar.formats.sources import Contents
 from oddstar.spectra.ids import parse_ids
 from oddstar.spectra.spectra import Spectra

@@ -11,20 +11,20 @@ from isal.igzip_lib import IsalError
 
 from oddstar.errors import InputError
 from oddstar.formats.assembly import assuming
-from oddstar.formats.catalog import find_catalogs
-from oddstar.formats.fits import read_fits
+from oddstar.formats.fits.detect import read_fits
 from oddstar.formats.npz import read_npz
 from oddstar.formats.options import ReadOptions as ReadOptions
 from oddstar.formats.parquet import read_parquet
 from oddstar.formats.sources import ZIP_MARK, Contents, PathLike, open_source, path_list
 from oddstar.formats.sources import Source as Source
 from oddstar.formats.sources import find_sources as find_sources
-from oddstar.formats.text import read_text
+from oddstar.formats.text.read import read_text
 from oddstar.formats.votable import read_votable
 from oddstar.progress import say
 from oddstar.spectra.joining import join_arms, join_stars
 from oddstar.spectra.resampling import common_grid, resample, same_grid
 from oddstar.spectra.spectra import Spectra
+from oddstar.tables.catalog import find_catalogs
 from oddstar.threads import map_threads
 
 Reader = Callable[[Contents, ReadOptions], Iterator[Spectra]]

@@ -19,12 +19,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.cells import Cells
-from oddstar.formats.layouts import Rows, spectra_in, stack_arrays
+from oddstar.formats.column_names import Roles, medium_in, spectrum_roles
+from oddstar.formats.from_table import Rows, spectra_in, stack_arrays
 from oddstar.formats.limits import batch_stars
 from oddstar.formats.options import ReadOptions
-from oddstar.formats.roles import Roles, medium_in, spectrum_roles
 from oddstar.formats.sources import Contents
+from oddstar.formats.text.cells import Cells
 from oddstar.spectra.joining import with_missing
 from oddstar.spectra.spectra import Spectra
 from oddstar.threads import chunks

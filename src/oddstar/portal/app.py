@@ -14,13 +14,13 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from oddstar.atlas.stars import RebuiltError
 from oddstar.errors import InputError
 from oddstar.portal import limits
 from oddstar.portal.access import Access, AccessMiddleware
 from oddstar.portal.dependencies import HeavyJobs, reason
-from oddstar.portal.routes import description, exports, figures, panels, selections, spectra, tools, work
-from oddstar.portal.served import Served
+from oddstar.portal.routes import atlas, exports, figures, owner, panels, selections, spectra, tools
+from oddstar.portal.session import Served
+from oddstar.store.stars import RebuiltError
 
 PAGE = Path(__file__).with_name("static")
 
@@ -39,7 +39,7 @@ def create_app(served: Served, access: Access) -> FastAPI:
         exception_handlers={InputError: _refuse_input, RequestValidationError: _refuse_request},
     )
     app.state.served, app.state.access, app.state.heavy_jobs = served, access, HeavyJobs()
-    for module in (description, panels, selections, spectra, tools, work, exports, figures):
+    for module in (atlas, panels, selections, spectra, tools, owner, exports, figures):
         app.include_router(module.router, prefix="/api")
     app.mount("/", StaticFiles(directory=PAGE, html=True))
     app.add_middleware(_RevisionMiddleware, served=served)

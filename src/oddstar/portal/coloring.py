@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.analysis.cuts import quote_text
-from oddstar.atlas.groups import COLORS
-from oddstar.portal.questions import PictureQuestion
+from oddstar.cuts.text import quote_text
 from oddstar.portal.raster import Shading, category_shading
-from oddstar.portal.served import Build, is_numeric
+from oddstar.portal.requests import PictureQuestion
+from oddstar.portal.session import Build, is_numeric
+from oddstar.work.groups import COLORS
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from oddstar.portal import limits
-from oddstar.portal.served import Build
+from oddstar.portal.session import Build
 
 
 def _current(request: Request) -> Build:

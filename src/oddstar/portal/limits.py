@@ -1,6 +1,6 @@
 """What one request may ask for. Past these the portal answers at once with a 4xx.
 
-The limits on cuts (length, depth, vertices and listed ids) are in `oddstar.analysis.cuts`.
+The limits on cuts (length, depth, vertices and listed ids) are in `oddstar.cuts.text`.
 """
 
 BODY_BYTES = 16_000_000

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from oddstar.atlas.atlas import Atlas
-from oddstar.atlas.past_maps import map_columns
 from oddstar.figures.paper import CLASSES
 from oddstar.figures.views import GRAVITIES, METALLICITIES, TEMPERATURES, first_present
+from oddstar.work.map_history import map_columns
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import uvicorn
 from oddstar.errors import InputError
 from oddstar.portal.access import Access
 from oddstar.portal.app import create_app
-from oddstar.portal.served import Served
+from oddstar.portal.session import Served
 from oddstar.portal.warming import warm_up
 from oddstar.progress import say
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from oddstar.analysis.pixels import Frame, star_at
 from oddstar.portal import raster
-from oddstar.portal.served import Build
+from oddstar.portal.session import Build
 
 
 def warm_up(build: Build) -> None:

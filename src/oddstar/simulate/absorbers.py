@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from oddstar.formats.gaia import DR3_BINS, RVS_BAND
+from oddstar.formats.surveys.gaia import DR3_BINS, RVS_BAND
 from oddstar.formats.wavelengths import even_grid
 from oddstar.simulate.population import Population, curve
 from oddstar.simulate.sky import Floats

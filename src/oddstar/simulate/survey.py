@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddstar.errors import InputError
-from oddstar.formats.gaia import rvs_origin
+from oddstar.formats.surveys.gaia import rvs_origin
 from oddstar.simulate import pipeline
 from oddstar.simulate.absorbers import WAVELENGTH
 from oddstar.simulate.catalog import draw_sightlines, publish

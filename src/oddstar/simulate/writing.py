@@ -16,15 +16,15 @@ from isal import igzip
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.atomic import replacing
-from oddstar.formats.catalog import CATALOG_NAME
-from oddstar.formats.export import write_table
 from oddstar.progress import Advance, no_progress
 from oddstar.simulate.absorbers import WAVELENGTH
 from oddstar.simulate.catalog import UNITS
 from oddstar.simulate.sky import pixel_range
 from oddstar.simulate.survey import Survey
 from oddstar.spectra.spectra import Spectra
+from oddstar.tables.atomic import replacing
+from oddstar.tables.catalog import CATALOG_NAME
+from oddstar.tables.write import write_table
 from oddstar.threads import map_threads
 
 _BYTES_PER_STAR = 30_000

@@ -4,12 +4,12 @@ import polars as pl
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from oddstar.atlas.exporting import header
 from oddstar.errors import InputError
-from oddstar.formats.export import MEDIA_TYPES, table_bytes
 from oddstar.portal import limits
 from oddstar.portal.dependencies import HEAVY, Current, IsOwner
-from oddstar.portal.questions import TableFormat, VisitorLabels, Where
+from oddstar.portal.requests import TableFormat, VisitorLabels, Where
+from oddstar.store.provenance import header
+from oddstar.tables.write import MEDIA_TYPES, table_bytes
 
 router = APIRouter(prefix="/exports", dependencies=[HEAVY])
 

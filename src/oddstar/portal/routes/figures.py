@@ -12,7 +12,7 @@ from oddstar.figures.style import column_label
 from oddstar.portal import limits
 from oddstar.portal.coloring import colors_of
 from oddstar.portal.dependencies import HEAVY, Current
-from oddstar.portal.questions import (
+from oddstar.portal.requests import (
     Axis,
     HistogramQuestion,
     Name,
@@ -23,7 +23,7 @@ from oddstar.portal.questions import (
     Range,
 )
 from oddstar.portal.routes.panels import Marked, histograms_of, marked_rows
-from oddstar.portal.served import Build
+from oddstar.portal.session import Build
 
 router = APIRouter(prefix="/figures", dependencies=[HEAVY])
 

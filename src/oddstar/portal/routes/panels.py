@@ -12,10 +12,9 @@ from pydantic_core import to_json
 from oddstar.analysis.histograms import Histogram
 from oddstar.analysis.pixels import star_at
 from oddstar.portal import limits, raster
-from oddstar.portal.answers import answer, cells
 from oddstar.portal.coloring import category_cut, colors_of
 from oddstar.portal.dependencies import Current
-from oddstar.portal.questions import (
+from oddstar.portal.requests import (
     ColumnName,
     Frame,
     HistogramQuestion,
@@ -25,7 +24,8 @@ from oddstar.portal.questions import (
     StarId,
     Where,
 )
-from oddstar.portal.served import Build
+from oddstar.portal.responses import answer, cells
+from oddstar.portal.session import Build
 
 router = APIRouter()
 

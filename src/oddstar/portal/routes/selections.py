@@ -10,15 +10,15 @@ from fastapi import APIRouter, Request, Response
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from oddstar.analysis.cuts import MAX_LENGTH, MAX_VALUES
-from oddstar.atlas.oddities import POOL
+from oddstar.atlas.outliers import POOL
 from oddstar.atlas.selection import Selection
+from oddstar.cuts.text import MAX_LENGTH, MAX_VALUES
 from oddstar.errors import InputError
 from oddstar.portal import limits
-from oddstar.portal.answers import answer, records
 from oddstar.portal.dependencies import Current, IsOwner, reason
-from oddstar.portal.questions import ColumnName, OneStar, VisitorLabels, Where
-from oddstar.portal.served import Build
+from oddstar.portal.requests import ColumnName, OneStar, VisitorLabels, Where
+from oddstar.portal.responses import answer, records
+from oddstar.portal.session import Build
 
 router = APIRouter()
 

@@ -8,13 +8,13 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 from pydantic import Base64Bytes, BaseModel, Field
 
-from oddstar.analysis.cuts import quote_text
 from oddstar.atlas.atlas import Atlas
+from oddstar.cuts.text import quote_text
 from oddstar.errors import InputError
 from oddstar.portal import limits
-from oddstar.portal.answers import answer, curve, records, stack_record
 from oddstar.portal.dependencies import HEAVY, Current, IsOwner
-from oddstar.portal.questions import OneStar, Plotted, StarId, Where
+from oddstar.portal.requests import OneStar, Plotted, StarId, Where
+from oddstar.portal.responses import answer, curve, records, stack_record
 from oddstar.spectra.ids import GAIA_PREFIX
 from oddstar.spectra.spectra import Spectra
 

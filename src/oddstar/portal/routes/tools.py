@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from oddstar.analysis.cuts import ids_cut
+from oddstar.cuts.text import ids_cut
 from oddstar.portal import limits
-from oddstar.portal.answers import answer, curve, records, stack_record
 from oddstar.portal.dependencies import HEAVY, Current
-from oddstar.portal.questions import Name, OneStar, Series, Where
+from oddstar.portal.requests import Name, OneStar, Series, Where
+from oddstar.portal.responses import answer, curve, records, stack_record
 
 router = APIRouter(dependencies=[HEAVY])
 

@@ -1,0 +1,1 @@
+"""What the scores find in real and simulated surveys, beside other methods."""

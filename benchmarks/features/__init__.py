@@ -1,0 +1,1 @@
+"""Every feature, through the command, Python and the portal."""

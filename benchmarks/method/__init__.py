@@ -1,0 +1,1 @@
+"""The paper's method, beside the libraries that do the same."""

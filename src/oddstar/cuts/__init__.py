@@ -1,0 +1,1 @@
+"""The language of cuts: text, parsing and evaluation."""

@@ -1,0 +1,1 @@
+"""Surprise: how badly a star is predicted by stars like it."""

@@ -1,0 +1,1 @@
+"""Each survey's own files."""

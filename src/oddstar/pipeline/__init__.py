@@ -1,0 +1,1 @@
+"""Making an atlas: from input files to published stages."""

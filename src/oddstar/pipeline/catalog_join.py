@@ -1,0 +1,181 @@
+"""Finding the catalog values of stars by id."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddstar.errors import InputError
+from oddstar.spectra.resampling import SPEED_OF_LIGHT
+from oddstar.spectra.spectra import Origin, Spectra
+from oddstar.store.stars import ids_to_numpy
+from oddstar.tables.catalog import read_catalog
+from oddstar.tables.columns import as_column
+
+SNR_COLUMNS = ("rv_expected_sig_to_noise", "rvs_spec_sig_to_noise")
+"""The catalog columns that give S/N, the paper's first."""
+REDSHIFT_COLUMNS = ("z", "redshift")
+
+_FIRST_GAIA_ID = 2**32
+_HEADER_UNITS = {"ra": "deg", "dec": "deg"}
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """The catalog files of a build, as one table. Without any, the table has no rows."""
+
+    table: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"source_id": pl.Int64}))
+    units: dict[str, str] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
+    id_column: str = "source_id"
+    named_rows: int | None = None
+    """How many of the table's first rows are from the catalog that the user named, if there is one."""
+
+    def only(self, names: Iterable[str | None]) -> Self:
+        """A lighter copy, with just those of `names` that it has."""
+        kept = {"source_id", *names}
+        return replace(self, table=pl.DataFrame([column for column in self.table if column.name in kept]))
+
+    def rows(self, ids: NDArray[Any]) -> NDArray[np.int64]:
+        """(n,) the table's row for each id, or -1."""
+        if not self.table.height:
+            return np.full(len(ids), -1)
+        as_numbers = ids.dtype.kind == "i" and self.table["source_id"].dtype == pl.Int64
+        order, known = self._numbers if as_numbers else self._texts
+        wanted = ids if as_numbers else ids.astype(str)
+        place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+        return np.where(known[place] == wanted, order[place], -1)
+
+    def matches(self, ids: pl.Series) -> int:
+        """How many of these stars are in the named catalog, or without one, in any."""
+        rows = self.rows(ids_to_numpy(ids))
+        return int(((rows >= 0) & (self.named_rows is None or rows < self.named_rows)).sum())
+
+    def require_match(self, ids: pl.Series) -> None:
+        """Refuse a catalog that knows none of these stars."""
+        if self.files and not self.matches(ids):
+            listed = self.table["source_id"][: self.named_rows]
+            theirs = f"has ids such as {listed[0]}" if len(listed) else "is empty"
+            raise InputError(
+                f"{self.files[0]} matches none of the {len(ids):,} spectra: its column {self.id_column} "
+                f"{theirs}, and they have ids such as {ids[0]}. Name the right column with --id-column."
+            )
+
+    def numbers(self, name: str, ids: NDArray[Any], own: Mapping[str, Any]) -> NDArray[np.float64]:
+        """(n,) a column's values: the catalog's, else those that came with the spectra, else NaN."""
+        values = _floats(as_column(name, own[name])) if name in own else np.full(len(ids), np.nan)
+        if name in self.table.columns:
+            rows = self.rows(ids)
+            found = rows >= 0
+            listed = _floats(self.table[name].gather(rows[found]))
+            values[found] = np.where(np.isnan(listed), values[found], listed)
+        return values
+
+    def velocities(self, name: str, ids: NDArray[Any], own: Mapping[str, Any]) -> NDArray[np.float64]:
+        """(n,) km/s from a column of velocities or redshifts. Impossible values become NaN."""
+        scale = SPEED_OF_LIGHT if name in REDSHIFT_COLUMNS else self.factor(name, "km/s")
+        values = self.numbers(name, ids, own) * scale
+        # LAMOST and SDSS write -9999 for a missing value; no star approaches that fast.
+        return np.where((values > -9990) & np.isfinite(values), values, np.nan)
+
+    def velocities_of(self, name: str | None, spectra: Spectra) -> NDArray[np.float64] | None:
+        """`velocities` for a batch of spectra, or None if no column is named."""
+        return None if name is None else self.velocities(name, spectra.source_id, spectra.columns)
+
+    def factor(self, name: str, unit: str) -> float:
+        """What turns a column into `unit`. A column that states no unit is taken to be in it."""
+        stated = self.units.get(name, unit)
+        if (ratio := _ratio(stated, unit)) is None:
+            raise InputError(
+                f"{self.label}: the column {name} is in {stated!r}, which cannot be converted to {unit}."
+            )
+        return ratio
+
+    def join(self, ids: NDArray[Any], own: pl.DataFrame) -> pl.DataFrame:
+        """All columns for these ids. The catalog's values override those that came with the spectra."""
+        rows = pl.Series(self.rows(ids))
+        listed = self.table.select(pl.all().gather(rows.set(rows < 0, None)))
+        columns = {column.name: column for column in own}
+        for column in listed.drop("source_id"):
+            older = columns.get(column.name)
+            if older is not None and older.dtype.is_numeric() == column.dtype.is_numeric():
+                older = _converted(older, _HEADER_UNITS, self.units)
+                column = pl.select(pl.coalesce(column, older)).to_series()
+            columns[column.name] = column
+        return pl.DataFrame(columns)
+
+    @property
+    def label(self) -> str:
+        return ", ".join(map(str, self.files))
+
+    @cached_property
+    def _numbers(self) -> tuple[NDArray[np.int64], NDArray[Any]]:
+        return _sorted(self.table["source_id"])
+
+    @cached_property
+    def _texts(self) -> tuple[NDArray[np.int64], NDArray[Any]]:
+        return _sorted(self.table["source_id"].cast(pl.String))
+
+
+def load_catalogs(
+    named: str | os.PathLike[str] | None, id_column: str | None, saved: Sequence[Path]
+) -> Lookup:
+    """The catalog that the user named, with those `saved` beside the inputs filling in what it lacks."""
+    if id_column and named is None:
+        raise InputError(f"--id-column {id_column} names a column of the catalog: give --catalog too.")
+    given = (
+        {} if named is None else {Path(named).expanduser(): read_catalog(Path(named).expanduser(), id_column)}
+    )
+    found = {path: read_catalog(path) for path in saved if not any(map(path.samefile, given))}
+    # A fetch whose catalog service was down may have saved an empty table, and its spectra must still build.
+    by_file = given | {path: catalog for path, catalog in found.items() if catalog.table.height}
+    if not by_file:
+        return Lookup()
+    first, *others = catalogs = list(by_file.values())
+    units = {name: unit for catalog in reversed(catalogs) for name, unit in catalog.units.items()}
+    fillers = (pl.DataFrame([_converted(c, other.units, units) for c in other.table]) for other in others)
+    table = pl.concat([first.table, *fillers], how="diagonal_relaxed")
+    if others:
+        table = table.group_by("source_id", maintain_order=True).agg(pl.all().drop_nulls().first())
+    return Lookup(table, units, tuple(by_file), first.id_column, first.table.height if given else None)
+
+
+def are_gaia_ids(ids: pl.Series, origin: Origin) -> bool:
+    """Whether ids name real Gaia sources, rather than simulated stars or a user's own numbering."""
+    real = origin.gaia_rvs and not origin.simulated
+    return real and ids.dtype.is_integer() and bool((ids >= _FIRST_GAIA_ID).all())
+
+
+def _ratio(unit: str, wanted: str) -> float | None:
+    """What turns values in `unit` into `wanted`; None if nothing does."""
+    if unit == wanted:
+        return 1.0
+    from astropy.units import Unit
+
+    try:
+        return float(Unit(unit).to(wanted))
+    except (ValueError, TypeError):
+        return None
+
+
+def _converted(column: pl.Series, units: Mapping[str, str], wanted: Mapping[str, str]) -> pl.Series:
+    """A column in the unit of the one whose gaps it fills, where both units are known."""
+    name = column.name
+    ratio = _ratio(units[name], wanted[name]) if name in units and name in wanted else None
+    return column * ratio if ratio not in (None, 1) and column.dtype.is_numeric() else column
+
+
+def _floats(column: pl.Series) -> NDArray[np.float64]:
+    return column.cast(pl.Float64, strict=False).to_numpy(writable=True)
+
+
+def _sorted(ids: pl.Series) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    values = ids_to_numpy(ids)
+    order = np.argsort(values)
+    return order, values[order]

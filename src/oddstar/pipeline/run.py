@@ -1,0 +1,179 @@
+"""Building an atlas, or bringing one up to date. Only the stages whose inputs have changed are redone."""
+
+import os
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from oddstar.errors import InputError
+from oddstar.metric.settings import MapSettings
+from oddstar.pipeline import publish
+from oddstar.pipeline.build_notes import announce, findings
+from oddstar.pipeline.catalog_join import load_catalogs
+from oddstar.pipeline.columns_stage import columns_stage
+from oddstar.pipeline.inputs import Inputs, describe, find_inputs, input_paths, saved_catalogs
+from oddstar.pipeline.method import Method, stars_key
+from oddstar.pipeline.quality_cuts import draw_roster
+from oddstar.pipeline.settings import BuildSettings, check_map_name
+from oddstar.pipeline.spectra_stage import plan_intake
+from oddstar.pipeline.workers import Workers, connect
+from oddstar.spectra.spectra import Spectra
+from oddstar.store.arrays import Span
+from oddstar.store.manifest import DEFAULT_MAP, Manifest, damaged
+from oddstar.store.stages import Stage, Stages, digest
+from oddstar.store.stars import Stars, ids_to_numpy
+from oddstar.threads import chunks
+
+PART_STARS = 32_768
+"""Most stars in one part: the unit of memory use, and of work on a cluster."""
+
+_LIBRARIES = ("oddstar", "numpy", "numba", "scipy", "polars", "astropy", "specutils")
+_FIRST_COLUMNS = ("source_id", "weirdness", "surprise", "snr", "map_x", "map_y")
+
+
+def build_atlas(inputs: Inputs, path: str | os.PathLike[str], settings: BuildSettings) -> None:
+    """Build the atlas of some files, or of spectra in memory, in the folder `path`.
+
+    An atlas that is already there stays usable until the new one is whole, and keeps the user's work.
+    """
+    path, paths = Path(path).expanduser().absolute(), input_paths(inputs)
+    if isinstance(inputs, Spectra) and (settings.read.air or settings.read.wavelength_unit):
+        raise InputError("air and wavelength_unit apply to files. Spectra in memory must be in vacuum nm.")
+    if settings.scheduler:  # Workers have working directories of their own.
+        paths = [given.absolute() for given in paths]
+    sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, path, settings.catalog)
+    lookup = load_catalogs(settings.catalog, settings.id_column, saved_catalogs(inputs, paths))
+    with connect(settings.scheduler) as workers, publish.claim(path) as stages:
+        previous, existing = publish.previous_manifest(path), stages.names()
+        intake = plan_intake(stages, workers if paths else Workers(), sources, settings, lookup, previous)
+        pieces, skipped = intake.gather()
+        roster = draw_roster(pieces, lookup, settings, describe(sources))
+        pieces = intake.settle(pieces, roster.keep_by_piece)
+        columns = columns_stage(stages, roster, pieces, lookup, settings)
+        manifest = findings(intake, roster, lookup, columns, settings)
+        announce(manifest, skipped)
+
+        wavelength, ids = intake.reading.recipe.wavelength, ids_to_numpy(roster.kept["source_id"])
+        spans = _spans(pieces, roster.keep_by_piece, roster.has_errors)
+        key = stars_key(ids, roster.kept["checksum"].to_numpy(), wavelength, roster.has_errors)
+        method = Method(stages, workers, spans, ids, key, settings.seed)
+        maps = _maps_of(previous) | {settings.map_name: settings.map}
+        made = {f"spectra:{number}": piece for number, piece in enumerate(pieces)} | {"columns": columns}
+        made |= _score_stages(method, wavelength, settings)
+        made |= _map_stages(method, made["leaves"], maps)
+        manifest |= {
+            "build_id": digest(made["forest"].name),
+            "settings": _settings_json(settings),
+            "inputs": {
+                "paths": [str(given.absolute()) for given in paths],
+                "files": len(sources) - len(skipped) if paths else 0,
+                "skipped": skipped,
+            },
+            "forest": made["forest"].facts,
+            "parts": [{"folder": span.folder.name, "start": span.start, "stop": span.stop} for span in spans],
+        }
+        publish.publish(path, manifest | _contents(made, maps, existing))
+
+
+def change_map(path: str | os.PathLike[str], name: str, settings: MapSettings | None) -> None:
+    """Add a map to a built atlas, lay one out anew, or remove it if `settings` is None.
+
+    The input files are not needed.
+    """
+    check_map_name(name)
+    path = Stars(path).path
+    with publish.claim(path) as stages:
+        stars, existing = Stars(path), stages.names()
+        maps = _maps_of(stars.manifest)
+        if settings is not None:
+            maps[name] = settings
+        elif name == DEFAULT_MAP or maps.pop(name, None) is None:
+            others = ", ".join(stars.maps[1:]) or "none"
+            raise InputError(f"Cannot remove the map {name!r}. The maps that can be removed are: {others}.")
+        made = _stages_without_maps(stages, stars)
+        key, seed = made["forest"].made_from["stars"], stars.manifest["settings"]["seed"]
+        made |= _map_stages(
+            Method(stages, Workers(), stars.spans, stars.source_id, key, seed), made["leaves"], maps
+        )
+        publish.publish(path, stars.manifest | _contents(made, maps, existing))
+
+
+def _spans(pieces: Sequence[Stage], keep: Sequence[NDArray[Any]], has_errors: bool) -> list[Span]:
+    cuts = [
+        (piece.folder, rows.start, rows.stop)
+        for piece, kept in zip(pieces, keep, strict=True)
+        for rows in chunks(int(kept.sum()), PART_STARS)
+    ]
+    return [Span(number, *cut, has_errors) for number, cut in enumerate(cuts)]
+
+
+def _score_stages(method: Method, wavelength: NDArray[Any], settings: BuildSettings) -> dict[str, Stage]:
+    forest = method.forest(settings.forest)
+    leaves = method.leaves(forest)
+    weirdness = method.weirdness(leaves, settings.forest)
+    model = method.surprise_model(wavelength)
+    return {
+        "forest": forest,
+        "leaves": leaves,
+        "weirdness": weirdness,
+        "surprise_model": model,
+        "surprise": method.surprise(model),
+    }
+
+
+def _maps_of(manifest: Manifest | None) -> dict[str, MapSettings]:
+    stored = manifest["maps"] if manifest else {}
+    return {DEFAULT_MAP: MapSettings()} | {name: MapSettings(**fields) for name, fields in stored.items()}
+
+
+def _map_stages(method: Method, leaves: Stage, maps: dict[str, MapSettings]) -> dict[str, Stage]:
+    made = {}
+    for name, settings in maps.items():
+        made[f"map:{name}"], made[f"places:{name}"] = method.map(leaves, name, settings)
+    return made
+
+
+def _stages_without_maps(stages: Stages, stars: Stars) -> dict[str, Stage]:
+    made = {}
+    for role, name in stars.manifest["stages"].items():
+        if not role.startswith(("map:", "places:")):
+            if (stage := stages.load(name)) is None:
+                raise damaged(stars.path, f"the record of {name} cannot be read")
+            made[role] = stage
+    return made
+
+
+def _contents(made: dict[str, Stage], maps: dict[str, MapSettings], existing: set[str]) -> Manifest:
+    """The manifest's entries that list the stages, given by their roles."""
+    seconds: dict[str, float] = {}
+    fresh = set()
+    for role, stage in made.items():
+        step = "reading" if role.startswith("spectra:") else role
+        seconds[step] = round(seconds.get(step, 0) + stage.seconds, 3)
+        if stage.name not in existing:
+            fresh.add(step)
+    columns = {name: stage.name for stage in made.values() for name in stage.facts.get("columns", ())}
+    return {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "libraries": {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()},
+        "maps": {name: asdict(settings) for name, settings in maps.items()},
+        "seconds": seconds,
+        "reused": [step for step in seconds if step not in fresh],
+        "columns": {name: columns[name] for name in _FIRST_COLUMNS if name in columns} | columns,
+        "stages": {role: stage.name for role, stage in made.items()},
+        "files": {
+            f"{stage.name}/{name}": size for stage in made.values() for name, size in stage.files.items()
+        },
+    }
+
+
+def _settings_json(settings: BuildSettings) -> dict[str, Any]:
+    """What was asked for, but for what the manifest holds elsewhere and what cannot change the result."""
+    elsewhere = ("catalog", "id_column", "map", "map_name", "min_parallax_over_error", "scheduler")
+    return {name: value for name, value in asdict(settings).items() if name not in elsewhere}

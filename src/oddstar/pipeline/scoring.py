@@ -1,0 +1,252 @@
+"""Judging new spectra against a built atlas, without changing it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddstar.discovery.surprise.score import surprise
+from oddstar.errors import InputError
+from oddstar.formats.reading import ReadOptions
+from oddstar.metric.neighbors import nearest
+from oddstar.metric.uncertainty import weirdness_error
+from oddstar.metric.weirdness import weirdness
+from oddstar.pipeline.catalog_join import Lookup, are_gaia_ids, load_catalogs
+from oddstar.pipeline.inputs import Input, Inputs, describe, find_inputs, input_paths, saved_catalogs
+from oddstar.pipeline.method import leaves_of, map_columns, place_columns
+from oddstar.pipeline.prepare import Batch, Reading, prepare_sources
+from oddstar.pipeline.quality_cuts import FLUX_OVER_ERROR
+from oddstar.progress import Advance, say, track
+from oddstar.spectra.ids import GAIA_PREFIX
+from oddstar.spectra.joining import merge_origins
+from oddstar.spectra.preparation import NOT_NORMALIZED, Recipe
+from oddstar.spectra.spectra import Normalization, Origin, Spectra
+from oddstar.store.stars import Stars, ids_to_numpy
+
+MAX_NEIGHBORS = 100
+_SCORED_AT_ONCE = 2**25
+"""Flux values. Each group of stars pays once for indexing the atlas's leaves."""
+
+
+def score(
+    stars: Stars,
+    inputs: Inputs,
+    *,
+    resample: bool = False,
+    neighbors: int = 5,
+    catalog: str | os.PathLike[str] | None = None,
+    id_column: str | None = None,
+    normalize: Normalization | None = None,
+    read: ReadOptions | None = None,
+) -> pl.DataFrame:
+    """Give new spectra the atlas's own preparation, then a weirdness, a surprise, neighbors and a place.
+
+    Each star's result depends on that star alone. One that is in the atlas gets the atlas's values.
+
+    Parameters
+    ----------
+    resample : accept spectra on another grid. An atlas that resampled its own survey does so unasked.
+    neighbors : how many of the atlas's nearest stars to list
+    catalog, id_column : a table with the new stars' S/N or velocities, if the atlas took those from one
+    normalize, read : for files that need other settings than the atlas's did
+
+    Returns
+    -------
+    One row for each spectrum, in the order read: ``source_id``, ``weirdness``, ``weirdness_error``,
+    ``weirdness_rank`` (where it would stand in the atlas), ``surprise``, ``snr``, ``snr_source``,
+    ``below_snr_cut``, each map's columns, ``neighbor_1``, ``distance_1``, ..., and ``problem``, which says
+    why a star could not be scored and has only nulls.
+    """
+    if not 0 <= neighbors <= MAX_NEIGHBORS:
+        raise InputError(f"Ask for 0 to {MAX_NEIGHBORS} neighbors, not {neighbors:,}.")
+    paths = input_paths(inputs)
+    sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, stars.path, catalog)
+    lookup = load_catalogs(catalog, id_column, saved_catalogs(inputs, paths))
+    reading = _reading(stars, lookup, normalize, read)
+    scorer = _Scorer(stars, lookup, neighbors, resample)
+    with track("Scoring", sum(source.size for source in sources)) as advance:
+        tables = [scorer.table(group) for group in scorer.groups(reading, sources, advance)]
+    # A large file can turn out to be damaged after some of its stars were scored.
+    tables = [table.filter(~pl.col("file").is_in(scorer.skipped)).drop("file") for table in tables]
+    if not any(map(len, tables)):
+        raise InputError(f"{describe(sources)}: there is no spectrum to score.")
+    table = pl.concat(tables, how="diagonal_relaxed")
+    lookup.require_match(table["source_id"])
+    _announce(stars, table, merge_origins(scorer.origins))
+    return table
+
+
+def _reading(
+    stars: Stars, lookup: Lookup, normalize: Normalization | None, read: ReadOptions | None
+) -> Reading:
+    """The atlas's own preparation."""
+    asked, used = stars.manifest["settings"], stars.manifest["preparation"]["normalization"]
+    # Where the atlas's spectra came normalized, a format that does not brings its own default.
+    how = normalize or asked["normalize"] or (used[0] if len(used) == 1 and used != ["none"] else None)
+    column = asked["velocity_column"]
+    recipe = Recipe(stars.wavelength, how, True if column else asked["rest_frame"])
+    given = {name: value for name, value in vars(read or ReadOptions()).items() if value is not None}
+    return Reading(ReadOptions(**asked["read"] | {"skip_bad": False} | given), recipe, column, lookup, None)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scorer:
+    stars: Stars
+    lookup: Lookup
+    neighbors: int
+    resample: bool
+    origins: set[Origin] = field(default_factory=set)
+    skipped: list[str] = field(default_factory=list)
+    """The names of the bad files that `groups` has passed over."""
+
+    def groups(self, reading: Reading, sources: Sequence[Input], advance: Advance) -> Iterator[list[Batch]]:
+        """Prepared batches, gathered so that many small files cost no more than one large one."""
+        group: list[Batch] = []
+        count = 0
+        for source, batches in prepare_sources(reading, sources, advance):
+            for batch in self._unless_skipped(source, batches, reading.options.skip_bad):
+                self._check(batch)
+                self.origins.add(batch.origin)
+                group.append(batch)
+                count += batch.prepared.flux.size
+                if count >= _SCORED_AT_ONCE:
+                    yield group
+                    group, count = [], 0
+        if group:
+            yield group
+
+    def table(self, group: Sequence[Batch]) -> pl.DataFrame:
+        """The results for some batches, and the ``file`` of each star."""
+        ledger = pl.concat([batch.ledger for batch in group], how="vertical_relaxed")
+        own = pl.concat([batch.columns for batch in group], how="diagonal_relaxed")
+        flux = np.concatenate([batch.prepared.flux for batch in group])
+        leaves = leaves_of(self.stars.forest, flux)
+        scores = self._weirdness(ledger["source_id"], leaves) | {"surprise": self._surprise(group, flux)}
+        places = {
+            column: values
+            for name in self.stars.maps
+            for column, values in zip(
+                map_columns(name), place_columns(self.stars.star_map(name), leaves), strict=True
+            )
+        }
+        usable = ledger["problem"].is_null()
+        results = pl.DataFrame(scores | places | self._neighbors(leaves), nan_to_null=True)
+        results = results.select(pl.when(usable).then(pl.all()).name.keep())
+        first, rest = results.select(list(scores)), results.drop(list(scores))
+        return pl.DataFrame(
+            [*_names(ledger["source_id"], group), *first, *self._snr(ledger, own), *rest, *_warnings(ledger)]
+        ).with_columns(ledger["file"])
+
+    def _unless_skipped(self, source: Input, batches: Iterator[Batch], skip_bad: bool) -> Iterator[Batch]:
+        try:
+            yield from batches
+        except InputError as error:
+            if not skip_bad:
+                raise
+            say(f"Skipped {error}")
+            self.skipped.append(source.name)
+
+    def _check(self, batch: Batch) -> None:
+        name, grid = batch.ledger["file"][0], self.stars.wavelength
+        same_survey = batch.origin.survey in self.stars.origin.survey.split(" + ")
+        as_the_atlas_did = same_survey and self.stars.manifest["preparation"]["resampled"]
+        if not (batch.prepared.on_grid or self.resample or as_the_atlas_did):
+            raise InputError(
+                f"{name} is not on the atlas's grid ({len(grid):,} bins from {grid[0]:g} to {grid[-1]:g} "
+                "nm). Add --resample to put it there; another resolution or noise makes stars look weirder."
+            )
+        if batch.ledger["problem"].eq_missing(NOT_NORMALIZED).all():
+            raise InputError(
+                f"{name}: the flux is not normalized, and the atlas's is. "
+                "Use --normalize median or --normalize continuum."
+            )
+
+    def _weirdness(self, ids: pl.Series, leaves: NDArray[np.uint16]) -> dict[str, Any]:
+        counts = self.stars.leaf_counts
+        score, error = (
+            weirdness(leaves, counts, counted=False),
+            weirdness_error(leaves, counts, counted=False),
+        )
+        rank = len(self.stars) - np.searchsorted(self._ascending_weirdness, score, side="right") + 1
+        rows = self._own_ids.rows(ids_to_numpy(ids))
+        known = np.flatnonzero(rows >= 0)
+        known = known[(self.stars.leaves(rows[known]) == leaves[known]).all(axis=1)]
+        columns = {"weirdness": score, "weirdness_error": error, "weirdness_rank": rank}
+        for name, values in columns.items():
+            values[known] = self.stars.column(name).gather(rows[known]).to_numpy()
+        return columns
+
+    def _surprise(self, group: Sequence[Batch], flux: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Errors count only where the atlas has them too, since its model was calibrated with or without."""
+        model = self.stars.surprise_model
+        errors = [batch.prepared.flux_error if self.stars.manifest["has_errors"] else None for batch in group]
+        with_errors = np.repeat(
+            [error is not None for error in errors], [len(batch.ledger) for batch in group]
+        )
+        values = np.empty(len(flux))
+        if with_errors.any():
+            given = np.concatenate([error for error in errors if error is not None])
+            values[with_errors] = surprise(model, flux if with_errors.all() else flux[with_errors], given)
+        if not with_errors.all():
+            values[~with_errors] = surprise(model, flux[~with_errors], None)
+        return values
+
+    def _neighbors(self, leaves: NDArray[np.uint16]) -> dict[str, object]:
+        if not self.neighbors:
+            return {}
+        rows, distance = nearest([part.leaves for part in self.stars.parts], leaves, self.neighbors)
+        columns: dict[str, object] = {}
+        for place in range(rows.shape[1]):
+            columns[f"neighbor_{place + 1}"] = self.stars.column("source_id").gather(rows[:, place])
+            columns[f"distance_{place + 1}"] = distance[:, place]
+        return columns
+
+    def _snr(self, ledger: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
+        """From the atlas's source of S/N where the new stars have it, else from flux over error."""
+        preparation = self.stars.manifest["preparation"]
+        source = preparation["snr_source"] or FLUX_OVER_ERROR
+        listed = self.lookup.numbers(source, ids_to_numpy(ledger["source_id"]), own.to_dict())
+        offered = pl.DataFrame({"listed": listed, "flux": ledger["flux_snr"]}).fill_nan(None)
+        snr = pl.coalesce("listed", "flux")
+        named = pl.when(pl.col("listed").is_null()).then(pl.lit(FLUX_OVER_ERROR)).otherwise(pl.lit(source))
+        below = (snr < preparation["min_snr"]) & (preparation["min_snr"] > 0)
+        return offered.select(snr=snr, snr_source=pl.when(snr.is_not_null()).then(named), below_snr_cut=below)
+
+    @cached_property
+    def _ascending_weirdness(self) -> NDArray[np.float64]:
+        return np.sort(self.stars.column("weirdness").to_numpy())
+
+    @cached_property
+    def _own_ids(self) -> Lookup:
+        return Lookup(self.stars.table(names=["source_id"]))
+
+
+def _names(ids: pl.Series, group: Sequence[Batch]) -> list[pl.Series]:
+    """The ids, and for real Gaia stars also the text form that a spreadsheet cannot round."""
+    if are_gaia_ids(ids, merge_origins([batch.origin for batch in group])):
+        return [ids, (GAIA_PREFIX + ids.cast(pl.String)).alias("designation")]
+    return [ids]
+
+
+def _warnings(ledger: pl.DataFrame) -> list[pl.Series]:
+    unshifted = ledger["unshifted"].alias("velocity_unknown")
+    return [unshifted, ledger["problem"]] if unshifted.any() else [ledger["problem"]]
+
+
+def _announce(stars: Stars, table: pl.DataFrame, origin: Origin) -> None:
+    for assumption in origin.assumptions:
+        say(f"Note: {assumption}")
+    if stars.origin.simulated:
+        say("Note: the atlas's stars are simulated.")
+    if below := table["below_snr_cut"].sum():
+        cut = stars.manifest["preparation"]["min_snr"]
+        say(
+            f"Note: {below:,} of {len(table):,} stars are below the S/N cut of {cut:g}. Noise adds weirdness."
+        )
+    for problem, count in table["problem"].drop_nulls().value_counts().sort("problem").iter_rows():
+        say(f"Note: {count:,} of {len(table):,} stars could not be scored: {problem}.")

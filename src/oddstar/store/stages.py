@@ -1,0 +1,203 @@
+"""Stage folders: each is named for what it was made from, and appears whole or not at all."""
+
+import hashlib
+import json
+import secrets
+import shutil
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddstar.progress import Advance, say, track
+from oddstar.store.manifest import size_problem
+from oddstar.tables import atomic
+
+_RECORD = "stage.json"
+_DRAFT = "draft"
+_SEALED_BYTES = 2**20
+
+
+def to_json(value: Any, **options: Any) -> str:
+    """JSON of values that may hold NumPy's numbers, as settings from Python do."""
+    return json.dumps(value, default=lambda number: number.tolist(), **options)
+
+
+def digest(*things: Any) -> str:
+    """A short hash of arrays and JSON values."""
+    hasher = hashlib.sha256()
+    for thing in things:
+        is_array = isinstance(thing, np.ndarray)
+        hasher.update(thing.tobytes() if is_array else to_json(thing, sort_keys=True).encode())
+        hasher.update(b"\0")
+    return hasher.hexdigest()[:16]
+
+
+@cache
+def release() -> str:
+    """Part of what every stage is made from, since another release may compute otherwise."""
+    return version("oddstar")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A finished stage folder and its record."""
+
+    folder: Path
+    made_from: dict[str, Any]
+    facts: dict[str, Any]
+    """What the stage found out, as JSON values."""
+    files: dict[str, int]
+    """Size in bytes, by name."""
+    seconds: float
+    seal: int
+    """A CRC of both ends of every file: of all headers and footers, and of small files whole."""
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+
+class Stages:
+    """The ``stages`` folder of an atlas. Workers on a cluster use it too."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def load(self, name: str) -> Stage | None:
+        """The stage of this name, unless it is absent or damaged."""
+        folder = self.root / name
+        try:
+            stage = Stage(folder, **json.loads((folder / _RECORD).read_bytes()))
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+            return None
+        return (
+            None if size_problem(folder, stage.files) or _seal(folder, stage.files) != stage.seal else stage
+        )
+
+    def find(self, kind: str, made_from: dict[str, Any]) -> Stage | None:
+        """The stage that was made from exactly this, if there is one."""
+        return self.load(_name(kind, made_from))
+
+    def of_kind(self, kind: str) -> list[Stage]:
+        """Every whole stage of one kind, from this build or an earlier one."""
+        found = (self.load(folder.name) for folder in sorted(self.root.glob(f"{kind}-*")))
+        return [stage for stage in found if stage]
+
+    def make(
+        self,
+        kind: str,
+        made_from: dict[str, Any],
+        write: Callable[[Path, Advance], dict[str, Any] | None],
+        *,
+        title: str,
+        total: float = 1,
+    ) -> Stage:
+        """Find a stage, or else have `write` fill its folder and return its facts, showing progress."""
+        if stage := self.find(kind, made_from):
+            say(f"{title}: unchanged")
+            return stage
+        start = time.monotonic()
+        with self.draft() as folder, track(title, total) as advance:
+            facts = write(folder, advance) or {}
+            return self.publish(folder, kind, made_from, facts, time.monotonic() - start)
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """An empty folder, which is deleted at the end unless it has been published."""
+        folder = self.root / f"{_DRAFT}-{secrets.token_hex(8)}"
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def publish(
+        self, draft: Path, kind: str, made_from: dict[str, Any], facts: dict[str, Any], seconds: float
+    ) -> Stage:
+        """Give a draft its record and its final name."""
+        if stage := self.find(kind, made_from):  # A worker that was given up for lost may have finished.
+            return stage
+        files = sorted(file for file in draft.rglob("*") if file.is_file())
+        sizes = {file.relative_to(draft).as_posix(): file.stat().st_size for file in files}
+        record = {"made_from": made_from, "facts": facts, "files": sizes, "seconds": seconds}
+        text = to_json(record | {"seal": _seal(draft, sizes)})
+        (draft / _RECORD).write_text(text, encoding="utf-8")
+        folder = self.root / _name(kind, made_from)
+        self.delete([folder.name])
+        return Stage(draft.rename(folder), **json.loads(text))
+
+    def names(self) -> set[str]:
+        """All folders, finished or not."""
+        return {folder.name for folder in self.root.glob("*")}
+
+    def delete(self, names: Iterable[str]) -> None:
+        """Delete stages. One that another program holds open, on Windows, is left for the next build."""
+        for name in names:
+            shutil.rmtree(self.root / name, ignore_errors=True)
+
+    def delete_drafts(self) -> None:
+        """Delete what killed builds left unfinished."""
+        self.delete(name for name in self.names() if name.startswith(_DRAFT))
+
+
+def _name(kind: str, made_from: dict[str, Any]) -> str:
+    return f"{kind}-{digest(made_from, release())}"
+
+
+def _seal(folder: Path, sizes: dict[str, int]) -> int:
+    seal = 0
+    for name, size in sizes.items():
+        with (folder / name).open("rb") as file:
+            seal = zlib.crc32(file.read(_SEALED_BYTES), seal)
+            file.seek(max(_SEALED_BYTES, size - _SEALED_BYTES))
+            seal = zlib.crc32(file.read(), seal)
+    return seal
+
+
+def write_parquet(table: pl.DataFrame, path: Path) -> None:
+    """Write a table of a stage, packed so that a column loads quickly."""
+    atomic.write_parquet(table, path, compression="lz4", statistics=False)
+
+
+def read_parquet(path: Path) -> pl.DataFrame:
+    """Read a table whose path may hold characters that Polars would take for a pattern."""
+    return pl.read_parquet(path, glob=False)
+
+
+class GrowingArray:
+    """A float32 ``.npy`` file that is written a few rows at a time, without knowing how many will come."""
+
+    def __init__(self, path: Path, columns: int) -> None:
+        self.rows = 0
+        self._path, self._columns = path, columns
+        path.touch()
+        self._start = self.finish()
+
+    def append(self, rows: NDArray[np.float32]) -> None:
+        # Plain writes, not a memory map: on a full disk they raise an error instead of killing the process.
+        with self._path.open("ab") as file:
+            file.write(np.ascontiguousarray(rows, "<f4").data)
+        self.rows += len(rows)
+
+    def truncate(self, rows: int) -> None:
+        """Forget all rows after the first `rows`."""
+        self.rows = rows
+        with self._path.open("r+b") as file:
+            file.truncate(self._start + rows * self._columns * 4)
+
+    def finish(self) -> int:
+        """Write the header, for which NumPy leaves room to grow. Returns its length."""
+        header = {"descr": "<f4", "fortran_order": False, "shape": (self.rows, self._columns)}
+        with self._path.open("r+b") as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            return file.tell()

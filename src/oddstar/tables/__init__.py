@@ -1,0 +1,1 @@
+"""Reading and writing tables with one row for each star."""

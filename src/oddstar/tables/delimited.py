@@ -1,0 +1,144 @@
+"""Cutting delimited text, as people and spreadsheets save it, into a header and cells."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from oddstar.errors import InputError
+from oddstar.tables.columns import Table
+from oddstar.tables.escapes import literal_name
+from oddstar.tables.spelling import SPREADSHEET_ERRORS
+
+MAX_LINE_CHARACTERS = 2**24
+MAX_COLUMNS = 5000
+HEADER_ROWS = 50
+"""The header must be among this many first rows, not counting comments and blank rows."""
+
+_SEPARATORS = (",", "\t", ";", "|", " ")
+_BATCH_CELLS = 500_000
+
+# The module's own limit is too low for the header of an exported list of ids.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a text table's header is, and what separates its cells."""
+
+    separator: str
+    names: list[str]
+    line: int
+    """The header's line, from 1."""
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name when case, spaces and punctuation are ignored."""
+    return "".join(filter(str.isalnum, name.lower())) or name
+
+
+def find_layout(text: str, id_names: Sequence[str]) -> Layout | None:
+    """Find the header: the row that names an id column and is as wide as the rows below it.
+
+    Titles may stand above it, and it may itself be a comment. None if no row names an id column.
+    """
+    keys = [name_key(name) for name in id_names]
+    candidates = [found for separator in _SEPARATORS for found in _candidates(text, separator, keys)]
+    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def _candidates(text: str, separator: str, keys: list[str]) -> Iterator[tuple[tuple[int, ...], Layout]]:
+    """Each row that could be the header, after a key that sorts the likeliest first."""
+    rows = _first_rows(text, separator)
+    data = [(line, cells) for line, cells in rows if not _is_comment(cells[0])]
+    for line, cells in rows:
+        ranks = [keys.index(key) for key in map(name_key, cells) if key in keys]
+        # "Star 1" is a star's name, not two columns.
+        if not ranks or (separator == " " and any(map(str.isdecimal, cells))):
+            continue
+        below = [row for number, row in data if number > line][:10]
+        misfit = sum(not _fits(row, len(cells)) for row in below) > len(below) / 2
+        if _is_comment(cells[0]) and (misfit or (data and data[0][0] < line)):
+            continue
+        width = sum(bool(cell.strip()) for cell in cells)
+        names = [cells[0].lstrip("# "), *cells[1:]]
+        yield (
+            (misfit, separator == " ", min(ranks), -width, _is_comment(cells[0])),
+            Layout(separator, names, line),
+        )
+
+
+def _first_rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
+    """The first rows, each line cut alone so that a stray quote in a title spoils nothing."""
+    rows, data_rows = [], 0
+    for number, line in enumerate(io.StringIO(text[: 2**20], newline=""), 1):
+        comment = _is_comment(line)
+        if separator == " ":
+            line = ("#" + line.lstrip("# \t") if comment else line).strip().replace("\t", " ")
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        if any(map(str.strip, cells)):
+            rows.append((number, cells))
+            data_rows += not comment
+        if data_rows > HEADER_ROWS + 10 or len(rows) > 5000:
+            break
+    return rows
+
+
+def _is_comment(start: str) -> bool:
+    """A row whose first cell is a spreadsheet's #N/A is a star's, and must not vanish."""
+    return start.startswith("#") and not start.lower().startswith(SPREADSHEET_ERRORS)
+
+
+def _fits(cells: list[str], width: int) -> bool:
+    return len(cells) >= width and not any(map(str.strip, cells[width:]))
+
+
+def read_cells(text: str, layout: Layout, source: str) -> Table:
+    """The rows below the header as text, without blank rows, comments and repeats of the header."""
+    width = len(layout.names)
+    if width > MAX_COLUMNS:
+        raise InputError(f"{source} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    schema = {str(number): pl.String for number in range(width)}
+    records = _records(text, layout, source)
+    frames, lines = [pl.DataFrame(schema=schema)], []
+    while batch := list(islice(records, _BATCH_CELLS // width)):
+        lines += [line for line, _ in batch]
+        frames.append(pl.DataFrame(list(zip(*(row for _, row in batch), strict=True)), schema, orient="col"))
+    columns = [c.alias(literal_name(name)) for c, name in zip(pl.concat(frames), layout.names, strict=True)]
+    return Table(columns, lines=pl.Series(lines, dtype=pl.Int64))
+
+
+def _records(text: str, layout: Layout, source: str) -> Iterator[tuple[int, list[str]]]:
+    start = 0  # the line on which the row being read began; 0 between rows
+
+    def data_lines() -> Iterator[str]:
+        nonlocal start
+        for number, line in enumerate(io.StringIO(text, newline=""), 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise InputError(f"{source}, line {number} is over {MAX_LINE_CHARACTERS:,} characters long.")
+            if start or (number > layout.line and not _is_comment(line)):
+                start = start or number
+                yield line.strip().replace("\t", " ") + "\n" if layout.separator == " " else line
+        if start:
+            raise InputError(f'{source}, line {start}: a quote (") is never closed. Is the file cut short?')
+
+    named = max((index + 1 for index, name in enumerate(layout.names) if name.strip()), default=0)
+    width = len(layout.names)
+    try:
+        for cells in csv.reader(data_lines(), delimiter=layout.separator, skipinitialspace=True):
+            line, start = start, 0
+            if cells == layout.names or not any(cell.strip("-+=:| \t") for cell in cells):
+                continue
+            if len(cells) != width:
+                if len(cells) < named or any(map(str.strip, cells[width:])):
+                    raise InputError(
+                        f"{source}, line {line} has {len(cells)} cells, but the header on line {layout.line} "
+                        f"has {named}. Complete or remove that line, and quote cells with a separator."
+                    )
+                cells = (cells + [""] * width)[:width]
+            yield line, cells
+    except csv.Error as error:
+        raise InputError(f'{source}, line {start}: {error}. Is a quote (") left open?') from error

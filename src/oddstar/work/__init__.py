@@ -1,0 +1,1 @@
+"""What the user makes: groups, labels and measurements, which outlive every rebuild."""

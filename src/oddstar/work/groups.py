@@ -1,0 +1,185 @@
+"""Named, colored groups of stars, saved in the atlas."""
+
+import json
+import re
+import secrets
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddstar.cuts.text import quote_text, spell_out_group
+from oddstar.errors import InputError
+from oddstar.store.provenance import describe_groups, write
+from oddstar.store.stars import Stars
+from oddstar.work.database import UserWork, check_text
+from oddstar.work.labels import with_presence
+
+if TYPE_CHECKING:
+    from oddstar.atlas.selection import Selection
+
+MAX_GROUPS = 500
+MAX_NAME = 100
+COLORS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#999933", "#882255")
+"""Given in turn to new groups. People with color blindness can tell them apart."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """A saved group. Its members are fixed when it is saved; `expression` only records how."""
+
+    name: str
+    color: str
+    expression: str
+    size: int
+    """Stars saved in it."""
+    present: int
+    """Those of them that are in the present build."""
+
+
+class Groups:
+    """``atlas.groups["name"]`` is a group's stars, as is ``in_group('name')`` in a cut."""
+
+    def __init__(self, stars: Stars, work: UserWork, select: Callable[[str], "Selection"]) -> None:
+        self._stars = stars
+        self._work = work
+        self._select = select
+        self._rows = lru_cache(MAX_GROUPS)(self._load_rows)
+
+    def __getitem__(self, name: str) -> "Selection":
+        return self._select(f"in_group({quote_text(name)})")
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for (name,) in self._work.read("SELECT name FROM groups ORDER BY rowid"))
+
+    def save(
+        self, name: str, selection: "Selection | str", color: str | None = None, *, replace: bool = False
+    ) -> Group:
+        """Save a selection or a cut. An existing group of that name is overwritten only if `replace`."""
+        name, color = _checked_name(name), color and _checked_color(color)
+        chosen = self._select(selection) if isinstance(selection, str) else selection
+        if not len(chosen):
+            raise InputError(f"The selection is empty, so the group {name!r} was not saved.")
+        ids, key = json.dumps(list(map(str, chosen.source_id.tolist()))), secrets.token_hex(8)
+        with self._work.write() as database:
+            colors = dict(database.execute("SELECT name, color FROM groups"))
+            if name in colors and not replace:
+                raise InputError(f"There is already a group {name!r}. Choose another name, or replace it.")
+            if name not in colors and len(colors) >= MAX_GROUPS:
+                raise InputError(f"An atlas holds up to {MAX_GROUPS} groups. Delete one first.")
+            cut = chosen.expression
+            # The record of a group that is saved over itself would otherwise point only to itself.
+            for (earlier,) in database.execute("SELECT expression FROM groups WHERE name = ?", (name,)):
+                cut = spell_out_group(cut, name, earlier)
+            color = color or colors.get(name) or min(COLORS, key=[*colors.values()].count)
+            database.execute("INSERT OR IGNORE INTO groups (name) VALUES (?)", (name,))
+            database.execute(
+                "UPDATE groups SET color = ?, expression = ?, size = ?, members = ? WHERE name = ?",
+                (color, cut, len(chosen), key, name),
+            )
+            database.execute("INSERT INTO members VALUES (?, ?)", (key, ids))
+            _drop_unused_members(database)
+        return Group(name, color, cut, len(chosen), len(self._rows(key)))
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Rename a group. Cuts that use the old name stop with an error."""
+        new_name = _checked_name(new_name)
+        with self._work.write() as database:
+            taken = database.execute("SELECT 1 FROM groups WHERE name = ?", (new_name,)).fetchone()
+            if taken and new_name != name:
+                raise InputError(f"There is already a group {new_name!r}. Choose another name.")
+            self._change(database, "UPDATE groups SET name = ? WHERE name = ?", new_name, name)
+
+    def recolor(self, name: str, color: str) -> None:
+        """Give a group a color such as ``#0072b2``."""
+        with self._work.write() as database:
+            self._change(database, "UPDATE groups SET color = ? WHERE name = ?", _checked_color(color), name)
+
+    def delete(self, name: str) -> None:
+        """Forget a group."""
+        with self._work.write() as database:
+            self._change(database, "DELETE FROM groups WHERE name = ?", name)
+            _drop_unused_members(database)
+
+    def version(self, name: str) -> str:
+        """A token that changes with a group's members."""
+        return self._field("members", name)
+
+    def expression(self, name: str) -> str:
+        """The cut that a group was saved from."""
+        return self._field("expression", name)
+
+    def rows(self, name: str) -> NDArray[np.int64]:
+        """Rows of the members that are in the present build."""
+        try:
+            return self._rows(self.version(name))
+        except KeyError:  # Another writer replaced the group between the two reads.
+            return self.rows(name)
+
+    def table(self) -> pl.DataFrame:
+        """``group``, ``color``, ``source_id`` and ``in_atlas``: a row for each member of each group."""
+        saved = self._work.read(
+            "SELECT name, color, value FROM groups JOIN members ON members.key = groups.members, "
+            "json_each(source_ids) ORDER BY groups.rowid"
+        )
+        schema = dict.fromkeys(["group", "color", "source_id"], pl.String)
+        return with_presence(pl.DataFrame(saved, schema, orient="row"), self._stars)
+
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write `table` in the format of the file's suffix, with each group's cut in the header."""
+        cuts = dict(self._work.read("SELECT name, expression FROM groups ORDER BY rowid"))
+        write(self._stars, self.table(), path, meta={"content": "groups"} | describe_groups(cuts))
+
+    def list(self) -> Sequence[Group]:
+        """All groups, oldest first."""
+        saved = self._work.read("SELECT name, color, expression, size, members FROM groups ORDER BY rowid")
+        try:
+            return [
+                Group(name, color, cut, size, len(self._rows(key))) for name, color, cut, size, key in saved
+            ]
+        except KeyError:  # Another writer replaced or deleted one between the reads.
+            return self.list()
+
+    def _load_rows(self, key: str) -> NDArray[np.int64]:
+        saved = dict(self._work.read("SELECT key, source_ids FROM members WHERE key = ?", key))
+        ids = pl.Series(json.loads(saved[key]), dtype=pl.String)
+        present = self._stars.column("source_id")
+        found = present.is_in(ids.cast(present.dtype, strict=False).implode())
+        return np.flatnonzero(found.to_numpy())
+
+    def _field(self, field: str, name: str) -> str:
+        rows = self._work.read(f"SELECT {field} FROM groups WHERE name = ?", name)
+        if not rows:
+            raise self._unknown(name)
+        return rows[0][0]
+
+    def _change(self, database: sqlite3.Connection, statement: str, *values: str) -> None:
+        if not database.execute(statement, values).rowcount:
+            raise self._unknown(values[-1])
+
+    def _unknown(self, name: str) -> InputError:
+        names = ", ".join(map(repr, self)) or "none"
+        return InputError(f"There is no group {name[:MAX_NAME]!r}. Saved groups: {names}.")
+
+
+def _drop_unused_members(database: sqlite3.Connection) -> None:
+    database.execute("DELETE FROM members WHERE key NOT IN (SELECT members FROM groups)")
+
+
+def _checked_name(name: str) -> str:
+    name = check_text("A group's name", name.strip(), MAX_NAME)
+    if not name or not name.isprintable():
+        raise InputError(f"A group needs a name of one line, not {name!r}.")
+    return name
+
+
+def _checked_color(color: str) -> str:
+    if not re.fullmatch("#[0-9a-fA-F]{6}", color):
+        raise InputError(f"A color is written like #0072b2, not {color[:20]!r}.")
+    return color.lower()
