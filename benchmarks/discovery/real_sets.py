@@ -50,7 +50,7 @@ def indo_us() -> Spectra:
 
 def lamost_folders() -> list[Path]:
     """The files of 1,174 A, F and G stars at low resolution."""
-    return [data_folder() / name / "spectra" for name in ("lamost", "lamost-more")]
+    return [data_folder() / "lamost" / "spectra", data_folder() / "lamost-more"]
 
 
 def spex_labels() -> pl.DataFrame:
