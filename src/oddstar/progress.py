@@ -1,5 +1,6 @@
-"""Progress and messages, on standard error."""
+"""Progress and notes, through the logger ``oddstar``, which writes to standard error by default."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,20 +13,41 @@ Advance = Callable[[float], None]
 _LOG_SECONDS = 10
 
 
+class _StandardError(logging.Handler):
+    """Writes to whatever ``sys.stderr`` is at the moment, which a notebook or a progress bar replaces."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+logger = logging.getLogger("oddstar")
+logger.setLevel(logger.level or logging.INFO)
+logger.propagate = False
+if not logger.handlers:
+    logger.addHandler(_StandardError())
+
+
 def no_progress(amount: float) -> None:
     """An `Advance` for callers that show nothing."""
 
 
 def say(message: str) -> None:
-    """Tell the user something that is not a result."""
-    print(message, file=sys.stderr, flush=True)
+    """Tell the user what is going on."""
+    logger.info(message)
+
+
+def warn(message: str) -> None:
+    """Tell the user what was assumed or left out, which matters even to one who wants no progress."""
+    logger.warning(message)
 
 
 @contextmanager
 def track(title: str, total: float) -> Iterator[Advance]:
     """Show one stage's progress and time left: a bar on a terminal, an occasional line in a log."""
     start = time.monotonic()
-    with (_bar if sys.stderr.isatty() else _log)(title, total) as advance:
+    with (_bar if sys.stderr.isatty() and logger.isEnabledFor(logging.INFO) else _log)(
+        title, total
+    ) as advance:
         yield advance
     say(f"{title}: done in {time.monotonic() - start:.1f} s")
 

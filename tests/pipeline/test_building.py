@@ -105,7 +105,7 @@ def test_small_gaps_stay_unmeasured_in_the_atlas_and_are_filled_for_the_forest(t
 def test_unnormalized_flux_stops_the_build_until_a_normalization_is_chosen(tmp_path):
     spectra, scale = survey(60), np.geomspace(100, 1e5, 60, dtype=np.float32)[:, None]
     raw = save(tmp_path / "raw.npz", replace(spectra, flux=spectra.flux * scale))
-    with pytest.raises(InputError, match=r"raw\.npz.*--normalize"):
+    with pytest.raises(InputError, match=r"raw\.npz.*`normalize="):
         build(raw, tmp_path / "atlas")
     flux = build(raw, tmp_path / "atlas", normalize="median").parts[0].flux
     np.testing.assert_allclose(np.median(flux, axis=1), 1, rtol=1e-6)
@@ -114,7 +114,7 @@ def test_unnormalized_flux_stops_the_build_until_a_normalization_is_chosen(tmp_p
 def test_one_unnormalized_file_among_others_is_named(tmp_path):
     save_split(tmp_path / "in", survey(), 6)
     save(tmp_path / "in" / "counts.npz", replace(few := survey(20, 120), flux=few.flux * 500))
-    with pytest.raises(InputError, match=r"counts\.npz.*--normalize"):
+    with pytest.raises(InputError, match=r"counts\.npz.*`normalize="):
         build(tmp_path / "in", tmp_path / "atlas")
 
 
@@ -138,7 +138,7 @@ def test_other_surveys_are_cut_by_snr_only_on_request(tmp_path):
 
 
 def test_a_cut_by_snr_is_refused_when_nothing_tells_it(tmp_path):
-    with pytest.raises(InputError, match="--min-snr needs S/N"):
+    with pytest.raises(InputError, match="`min_snr=` needs S/N"):
         build(bare(survey(), flux_error=None), tmp_path, min_snr=20)
 
 

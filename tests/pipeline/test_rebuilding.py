@@ -125,7 +125,7 @@ def test_a_bad_file_stops_the_build_and_the_others_are_not_read_again(folder, tm
     save(folder / "part000b.npz", survey(40, 120))
     whole = (folder / "part000b.npz").read_bytes()
     (folder / "part000b.npz").write_bytes(whole[:200_000] + bytes(1000) + whole[201_000:])
-    with pytest.raises(InputError, match=r"part000b\.npz.*damaged.*--skip-bad"):
+    with pytest.raises(InputError, match=r"part000b\.npz.*damaged.*`skip_bad=True`"):
         build(folder, tmp_path / "atlas")
     stars = build(folder, tmp_path / "atlas", skip_bad=True)
     assert "reading" not in redone(stars) and "part000b.npz" in stars.info()["files_skipped"][0]

@@ -61,14 +61,14 @@ def test_noisy_stars_are_flagged_and_unusable_ones_are_listed_without_numbers(st
 def test_another_grid_is_refused_unless_asked_to_resample(stars, tmp_path):
     new = survey(5, 120)
     file = save(tmp_path / "moved.npz", replace(new, wavelength=new.wavelength + 0.003))
-    with pytest.raises(InputError, match=r"moved\.npz is not on the atlas's grid.*--resample"):
+    with pytest.raises(InputError, match=r"moved\.npz is not on the atlas's grid.*`resample=True`"):
         score(stars, file)
     assert score(stars, file, resample=True)["weirdness"].count() == 5
 
 
 def test_the_atlas_normalization_is_applied_and_a_missing_one_is_asked_for(stars, tmp_path):
     bright = replace(new := survey(5, 120), flux=new.flux * 1024, flux_error=new.flux_error * 1024)
-    with pytest.raises(InputError, match="--normalize"):
+    with pytest.raises(InputError, match="`normalize="):
         score(stars, bright)
     by_median = build(survey(60), tmp_path, normalize="median")
     assert score(by_median, bright).equals(score(by_median, new))

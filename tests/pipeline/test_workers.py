@@ -54,7 +54,7 @@ def test_a_cluster_builds_the_local_atlas_also_when_a_worker_is_killed(client, t
 
 def test_a_bad_file_on_a_worker_is_named_here(client, tmp_path):
     (save_split(tmp_path / "in", survey(60), 2) / "cut.npz").write_bytes(b"PK\x03\x04")
-    with pytest.raises(InputError, match=r"cut\.npz.*--skip-bad"):
+    with pytest.raises(InputError, match=r"cut\.npz.*`skip_bad=True`"):
         build(tmp_path / "in", tmp_path / "atlas", scheduler=client.scheduler.address)
 
 

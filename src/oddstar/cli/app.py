@@ -1,5 +1,6 @@
 """The ``oddstar`` command."""
 
+import logging
 import sys
 from typing import Annotated, Any
 
@@ -20,15 +21,28 @@ from oddstar.cli import (
 )
 from oddstar.cli.printing import printable
 from oddstar.errors import InputError
+from oddstar.option_names import as_flags
+from oddstar.progress import logger
+
+
+def _with_flags(record: logging.LogRecord) -> bool:
+    record.msg = as_flags(record.msg)
+    return True
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
+        level = logger.level
+        logger.setLevel(logging.WARNING if ctx.params["quiet"] else level)
+        logger.addFilter(_with_flags)
         try:
             return super().invoke(ctx)
         except InputError as error:
-            print(f"Error: {printable(str(error))}", file=sys.stderr)
+            print(f"Error: {printable(as_flags(str(error)))}", file=sys.stderr)
             raise typer.Exit(2) from None
+        finally:
+            logger.removeFilter(_with_flags)
+            logger.setLevel(level)
 
 
 app = typer.Typer(
@@ -65,6 +79,7 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
+    quiet: Annotated[bool, typer.Option("-q", "--quiet", help="Show notes, but no progress.")] = False,
 ) -> None:
     """Turn a survey's stellar spectra into an atlas: a map of what is alike and a ranking of what is odd.
 

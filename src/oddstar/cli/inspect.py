@@ -12,6 +12,7 @@ from oddstar.cli import options
 from oddstar.cli.opening import noting_missing, open_atlas
 from oddstar.cli.printing import print_facts, print_table
 from oddstar.errors import InputError
+from oddstar.option_names import as_flags
 from oddstar.progress import say
 from oddstar.store.summary import read_summary
 
@@ -48,7 +49,7 @@ def info(
         return
     facts = read_summary(atlas)
     if as_json:
-        print(json.dumps(facts, indent=1))
+        print(as_flags(json.dumps(facts, indent=1)))
     else:
         print_facts(facts)
 

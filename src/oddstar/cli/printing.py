@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from oddstar.option_names import as_flags
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -66,4 +68,4 @@ def _fact(value: object) -> str:
         return "none"
     if isinstance(value, list):
         return ", ".join(map(_fact, value))
-    return f"{value:.7g}" if isinstance(value, float) else printable(str(value))
+    return f"{value:.7g}" if isinstance(value, float) else printable(as_flags(str(value)))

@@ -7,7 +7,7 @@ from oddstar.pipeline.catalog_join import SNR_COLUMNS, Lookup, are_gaia_ids
 from oddstar.pipeline.quality_cuts import Roster
 from oddstar.pipeline.settings import BuildSettings
 from oddstar.pipeline.spectra_stage import Intake
-from oddstar.progress import say
+from oddstar.progress import say, warn
 from oddstar.store.stages import Stage
 
 _LISTED = 5
@@ -62,15 +62,15 @@ def announce(found: dict[str, Any], skipped: list[str]) -> None:
         f"on {found['bins']:,} bins from {low:g} to {high:g} nm"
     )
     for reason, count in counts["dropped"].items():
-        say(f"  dropped {count:,}: {reason}")
+        warn(f"  dropped {count:,}: {reason}")
     for message in skipped[:_LISTED]:
-        say(f"  skipped {message}")
+        warn(f"  skipped {message}")
     if len(skipped) > _LISTED:
-        say(f"  skipped {len(skipped) - _LISTED:,} more files, which `oddstar info` lists")
+        warn(f"  skipped {len(skipped) - _LISTED:,} more files, which `oddstar info` lists")
     if found["catalog"]["files"]:
         say(f"The catalog matches {found['catalog']['stars_matched']:,} of {found['stars']:,} stars")
     for note in (*found["origin"]["assumptions"], *found["notes"]):
-        say(f"Note: {note}")
+        warn(f"Note: {note}")
 
 
 def _snr_notes(roster: Roster) -> list[str]:
@@ -86,7 +86,7 @@ def _frame_notes(roster: Roster, settings: BuildSettings) -> list[str]:
     if unshifted := kept["unshifted"].sum():
         notes.append(
             f"{unshifted:,} stars have no velocity and stay in the observed frame. "
-            "Name a catalog column with --velocity-column to shift them."
+            "Name a catalog column with `velocity_column=` to shift them."
         )
     if settings.shift and any(kind["origin"]["rest_frame"] for kind in roster.kinds):
         notes.append("Spectra that are published in the rest frame were not shifted again.")
@@ -101,7 +101,7 @@ def _other_notes(intake: Intake, roster: Roster, columns: Stage) -> list[str]:
         notes.append("Some files have no flux errors, so the atlas uses none.")
     if len(ways := sorted({kind["normalization"] for kind in roster.kinds})) > 1:
         notes.append(
-            f"The formats were normalized differently ({', '.join(ways)}). --normalize picks one way."
+            f"The formats were normalized differently ({', '.join(ways)}). `normalize=` picks one way."
         )
     if intake.grid_is_inherited and any(kind["resampled"] for kind in roster.kinds):
         notes.append("Some files were put on the grid that an earlier build chose without them.")

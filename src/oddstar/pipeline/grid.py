@@ -58,8 +58,8 @@ def choose_grid(sources: Sequence[Input], settings: BuildSettings, lookup: Looku
 def not_normalized(name: str, evidence: str) -> InputError:
     """The error for flux whose brightness would swamp its shape."""
     return InputError(
-        f"{name}: the flux is not normalized ({evidence}). Use --normalize median or --normalize continuum, "
-        "or --normalize none to compare it as it is."
+        f"{name}: the flux is not normalized ({evidence}). Use `normalize='median'` or "
+        "`normalize='continuum'`, or `normalize='none'` to compare it as it is."
     )
 
 

@@ -100,10 +100,10 @@ def _keep_old_maps(path: Path) -> None:
 def _check_folder(path: Path) -> bool:
     """Refuse a folder that holds anything but an atlas, and mark an empty one. Tells whether it was empty."""
     if path.exists() and not path.is_dir():
-        raise InputError(f"{path} is a file. An atlas is a folder: give -o a new or empty one.")
+        raise InputError(f"{path} is a file. An atlas is a folder: give `path=` a new or empty one.")
     is_empty = not path.exists() or not any(path.iterdir())
     if not (is_empty or previous_manifest(path) or (path / MARKER).exists()):
-        raise InputError(f"{path} is not empty and is not an atlas. Give -o a new or empty folder.")
+        raise InputError(f"{path} is not empty and is not an atlas. Give `path=` a new or empty folder.")
     if not (path / MARKER).exists():
         path.mkdir(parents=True, exist_ok=True)
         (path / MARKER).write_text(_MARKER_TEXT, encoding="utf-8")

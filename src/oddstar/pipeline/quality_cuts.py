@@ -86,7 +86,7 @@ def draw_roster(pieces: Sequence[Stage], lookup: Lookup, settings: BuildSettings
     snr_source, snr = _choose_snr(ledger, own, lookup)
     if snr_source is None and settings.min_snr:
         raise InputError(
-            f"{inputs}: --min-snr needs S/N, but there are no flux errors and no catalog column "
+            f"{inputs}: `min_snr=` needs S/N, but there are no flux errors and no catalog column "
             f"{' or '.join(SNR_COLUMNS)}."
         )
     min_snr = snr_cut(settings.min_snr, origin) if snr_source else 0.0
@@ -147,8 +147,8 @@ def _check_velocities(
         )
     if settings.rest_frame and ledger["unshifted"].all():
         raise InputError(
-            f"{inputs}: --rest-frame needs velocities, and the files give none. "
-            "Name a catalog column with --velocity-column."
+            f"{inputs}: `rest_frame=True` needs velocities, and the files give none. "
+            "Name a catalog column with `velocity_column=`."
         )
 
 
@@ -163,7 +163,7 @@ def _check_enough(roster: Roster, inputs: str) -> None:
         )
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in roster.dropped_counts().items())
     snr = roster.ledger["snr"].drop_nulls().to_numpy()
-    advice = f" The highest S/N is {snr.max():.0f}: lower --min-snr." if (snr < roster.min_snr).any() else ""
+    advice = f" The highest S/N is {snr.max():.0f}: lower `min_snr=`." if (snr < roster.min_snr).any() else ""
     raise InputError(
         f"{inputs}: the cuts leave {left or 'none'} of {read:,} stars ({reasons}), and an atlas needs "
         f"at least {MIN_STARS}.{advice}"

@@ -44,7 +44,7 @@ def build_atlas(inputs: Inputs, path: str | os.PathLike[str], settings: BuildSet
     """
     path, paths = Path(path).expanduser().absolute(), input_paths(inputs)
     if isinstance(inputs, Spectra) and (settings.read.air or settings.read.wavelength_unit):
-        raise InputError("air and wavelength_unit apply to files. Spectra in memory must be in vacuum nm.")
+        raise InputError("`air=` and `wavelength_unit=` apply to files. Give spectra in vacuum nm.")
     if settings.scheduler:  # Workers have working directories of their own.
         paths = [given.absolute() for given in paths]
     sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, path, settings.catalog)

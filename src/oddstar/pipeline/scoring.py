@@ -21,7 +21,7 @@ from oddstar.pipeline.inputs import Input, Inputs, describe, find_inputs, input_
 from oddstar.pipeline.method import leaves_of, map_columns, place_columns
 from oddstar.pipeline.prepare import Batch, Reading, prepare_sources
 from oddstar.pipeline.quality_cuts import FLUX_OVER_ERROR
-from oddstar.progress import Advance, say, track
+from oddstar.progress import Advance, track, warn
 from oddstar.spectra.ids import GAIA_PREFIX
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED, Recipe
@@ -148,7 +148,7 @@ class _Scorer:
         except InputError as error:
             if not skip_bad:
                 raise
-            say(f"Skipped {error}")
+            warn(f"Skipped {error}")
             self.skipped.append(source.name)
 
     def _check(self, batch: Batch) -> None:
@@ -158,12 +158,13 @@ class _Scorer:
         if not (batch.prepared.on_grid or self.resample or as_the_atlas_did):
             raise InputError(
                 f"{name} is not on the atlas's grid ({len(grid):,} bins from {grid[0]:g} to {grid[-1]:g} "
-                "nm). Add --resample to put it there; another resolution or noise makes stars look weirder."
+                "nm). Add `resample=True` to put it there; another resolution or noise makes stars look "
+                "weirder."
             )
         if batch.ledger["problem"].eq_missing(NOT_NORMALIZED).all():
             raise InputError(
                 f"{name}: the flux is not normalized, and the atlas's is. "
-                "Use --normalize median or --normalize continuum."
+                "Use `normalize='median'` or `normalize='continuum'`."
             )
 
     def _weirdness(self, ids: pl.Series, leaves: NDArray[np.uint16]) -> dict[str, Any]:
@@ -240,13 +241,13 @@ def _warnings(ledger: pl.DataFrame) -> list[pl.Series]:
 
 def _announce(stars: Stars, table: pl.DataFrame, origin: Origin) -> None:
     for assumption in origin.assumptions:
-        say(f"Note: {assumption}")
+        warn(f"Note: {assumption}")
     if stars.origin.simulated:
-        say("Note: the atlas's stars are simulated.")
+        warn("Note: the atlas's stars are simulated.")
     if below := table["below_snr_cut"].sum():
         cut = stars.manifest["preparation"]["min_snr"]
-        say(
+        warn(
             f"Note: {below:,} of {len(table):,} stars are below the S/N cut of {cut:g}. Noise adds weirdness."
         )
     for problem, count in table["problem"].drop_nulls().value_counts().sort("problem").iter_rows():
-        say(f"Note: {count:,} of {len(table):,} stars could not be scored: {problem}.")
+        warn(f"Note: {count:,} of {len(table):,} stars could not be scored: {problem}.")

@@ -55,10 +55,10 @@ class BuildSettings:
             if value is not None and not 0 <= value < math.inf:
                 raise InputError(f"{name} must be a number from 0 up, but is {value}.")
         if self.normalize not in (None, *get_args(Normalization)):
-            raise InputError(f"--normalize must be none, median or continuum, not {self.normalize!r}.")
+            raise InputError(f"`normalize=` must be none, median or continuum, not {self.normalize!r}.")
         if self.velocity_column and self.rest_frame is False:
             raise InputError(
-                "--velocity-column asks for a shift that --no-rest-frame forbids. Give only one."
+                "`velocity_column=` asks for a shift that `rest_frame=False` forbids. Give only one."
             )
         if not (isinstance(self.seed, int | np.integer) and 0 <= self.seed < 2**32):
             raise InputError(f"The seed must be a whole number from 0 to {2**32 - 1}, but is {self.seed}.")

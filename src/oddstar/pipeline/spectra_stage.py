@@ -162,7 +162,7 @@ def _same_shifts(piece: Stage, velocity_column: str | None, lookup: Lookup) -> b
 
 def _with_advice(errors: Sequence[str]) -> str:
     others = f" {len(errors) - 1:,} more of the files so far cannot be read." if len(errors) > 1 else ""
-    advice = "" if "--skip-bad" in errors[0] else " Add --skip-bad to go on without bad files."
+    advice = "" if "skip_bad=" in errors[0] else " Add `skip_bad=True` to go on without bad files."
     return f"{errors[0]}{others}{advice} The work done so far is kept."
 
 

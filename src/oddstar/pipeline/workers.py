@@ -59,7 +59,9 @@ def connect(scheduler: str | None) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install oddstar with its extra: 'oddstar[dask]'.") from None
+        raise InputError(
+            "`scheduler=` needs Dask. Install oddstar with its extra: 'oddstar[dask]'."
+        ) from None
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

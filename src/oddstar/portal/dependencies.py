@@ -6,8 +6,12 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from oddstar.option_names import as_controls
 from oddstar.portal import limits
 from oddstar.portal.session import Build
+
+_CONTROLS = {"resolving_power": "Resolving power"}
+"""The labels of the page's controls, by the Python keywords that messages name."""
 
 
 def _current(request: Request) -> Build:
@@ -31,8 +35,8 @@ async def _require_owner(request: Request, owner: IsOwner) -> None:
 
 def reason(request: Request, error: Exception) -> str:
     """An error's message, as this request's sender may see it."""
-    state = request.app.state
-    return str(error) if state.access.is_owner(request.headers) else state.served.without_path(str(error))
+    state, message = request.app.state, as_controls(str(error), _CONTROLS)
+    return message if state.access.is_owner(request.headers) else state.served.without_path(message)
 
 
 class HeavyJobs:

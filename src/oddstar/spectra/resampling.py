@@ -154,7 +154,7 @@ def common_grid(
     if keep.sum() < 2:
         raise InputError(
             f"{problem}. Together they run from {grid[0]:g} to {grid[-1]:g} nm: "
-            "choose a --window within that, in vacuum nm."
+            "choose a `window=` within that, in vacuum nm."
         )
     return grid[keep]
 
