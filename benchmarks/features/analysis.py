@@ -16,6 +16,8 @@ import oddstar
 from benchmarks.timing import median_seconds, print_table, timed
 from oddstar.atlas.atlas import Atlas
 from oddstar.cuts.text import ids_cut
+from oddstar.portal.session import Build
+from oddstar.portal.warming import warm_up
 from oddstar.progress import no_progress
 from oddstar.work.measurement_kinds import SLOPE
 
@@ -107,7 +109,7 @@ def main() -> None:
     parser.add_argument("--peer-stars", type=int, default=200, help="stars given to the peers marked *")
     options = parser.parse_args()
     atlas = oddstar.open(options.atlas, read_only=True)
-    atlas.warm_up()
+    warm_up(Build(atlas))
     rows = slopes(atlas, options.peer_stars) + widths(atlas, options.peer_stars) + stacks(atlas)
     title = f"Analysis of {len(atlas):,} stars by {len(atlas.stars.wavelength):,} bins"
     print_table(title, ["Task", "oddstar", "Peer", "Ratio"], rows + interactions(atlas))

@@ -4,6 +4,8 @@ import pytest
 import oddstar
 from oddstar.analysis.widths import WidthMeter
 from oddstar.errors import InputError
+from oddstar.portal.session import Build
+from oddstar.portal.warming import warm_up
 from oddstar.simulate.survey import add_noise, simulate
 from oddstar.work.measurement_kinds import CALCIUM_SUM, noise_correlation
 from tests.atlas.small_atlas import TWINS
@@ -124,5 +126,5 @@ def test_the_review_queue_learns_from_the_saved_labels(own):
 
 
 def test_a_warmed_atlas_is_unchanged(own):
-    own.warm_up()
-    assert own.revision == ""
+    warm_up(Build(own))
+    assert own.columns.revision() == ""

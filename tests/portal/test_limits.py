@@ -13,7 +13,7 @@ from schemathesis.checks import not_a_server_error
 from oddstar.cuts import text as cuts
 from oddstar.errors import InputError
 from oddstar.portal import limits
-from oddstar.portal.routes.selections import split_ids
+from oddstar.portal.routes.selections import pasted_ids
 from oddstar.portal.session import Build
 from tests.archives.samp_hub import hub_environment
 from tests.portal.excess import PICTURE, SERIES, TOO_MUCH
@@ -65,13 +65,13 @@ def test_a_visitor_downloads_a_limited_number_of_stars(connect, atlas, monkeypat
     ],
 )
 def test_ids_are_split_as_people_paste_them(text, ids):
-    assert split_ids(text) == ids
+    assert pasted_ids(text) == ids
 
 
 @pytest.mark.parametrize("text", ["", " ,\n", "1\n" * (cuts.MAX_VALUES + 1)], ids=["empty", "blank", "many"])
 def test_no_ids_or_too_many_are_refused(text):
     with pytest.raises(InputError, match="Paste"):
-        split_ids(text)
+        pasted_ids(text)
 
 
 def with_real_names(body, real, draw):

@@ -70,7 +70,7 @@ def test_remembered_cuts_follow_what_another_writer_does(own):
     other.groups.save("g", "number < 3")
     other.measure_width(854, 855, "w")
     cuts = ["in_group('g') AND TRUE", "NOT (label = 'x')", "w > 0.1"]
-    before, revision = [len(own.select(cut)) for cut in cuts], own.revision
+    before, revision = [len(own.select(cut)) for cut in cuts], own.columns.revision()
     other.groups.save("g", "number < 5", replace=True)
     other.labels.set(star, "x")
     other.measurements.remove("w")
@@ -78,7 +78,7 @@ def test_remembered_cuts_follow_what_another_writer_does(own):
     assert before[:2] == [3, 160]
     assert before[2] > 100
     assert [len(own.select(cut)) for cut in cuts] == [5, 159, 0]
-    assert own.revision != revision
+    assert own.columns.revision() != revision
     with closing(sqlite3.connect(own.path / "user" / "work.sqlite")) as database, database:
         database.execute("DELETE FROM labels")
     assert len(own.select(cuts[1])) == 160

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -12,21 +12,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.analysis import stacks
-from oddstar.analysis.histograms import Binning, bin_column
 from oddstar.analysis.windows import Continuum, window
 from oddstar.atlas import crossmatch, neighbors
 from oddstar.atlas.columns import Columns
-from oddstar.atlas.compare import FoundGroup
 from oddstar.atlas.cut_cache import Selector
-from oddstar.atlas.selection import Selection
-from oddstar.cuts import text as cuts
+from oddstar.atlas.groups import Groups
+from oddstar.atlas.selection import FoundGroup, Selection
+from oddstar.atlas.stacking import overlay_model
+from oddstar.cuts.text import MAX_NEIGHBORS
 from oddstar.errors import InputError
-from oddstar.metric.sampling import choose
-from oddstar.progress import say
 from oddstar.spectra.spectra import Spectra
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork
-from oddstar.work.groups import Groups
 from oddstar.work.map_history import map_columns
 from oddstar.work.measurement_kinds import CALCIUM_LINES, CALCIUM_SUM, SLOPE, Recipe
 
@@ -60,8 +57,7 @@ class Atlas:
         self.labels = self.columns.labels
         self.measurements = self.columns.measurements
         self.groups = Groups(self.stars, self._work, self.select)
-        self._selector = Selector(self.stars, self.columns, self.groups)
-        self._binning = lru_cache(8)(lambda name, _, *rule: bin_column(self.column(name), *rule))
+        self._selector = Selector(self.columns, self.groups)
 
     def __len__(self) -> int:
         return len(self.stars)
@@ -88,11 +84,6 @@ class Atlas:
         """Raise `InputError` unless `writable`."""
         self._work.require_writable()
 
-    @property
-    def revision(self) -> str:
-        """Text that changes whenever any process changes the user's work or SIMBAD's answers."""
-        return self._work.revision() + self.measurements.unsaved_version + self.columns.simbad_version()
-
     # Columns
 
     @property
@@ -109,33 +100,21 @@ class Atlas:
         """One column for all stars."""
         return self.columns.get(name)
 
-    def version(self, name: str) -> str:
-        """Text that changes whenever a column's values may have."""
-        return self.columns.version(name)
-
     def table(
         self, rows: NDArray[np.int64] | None = None, columns: Sequence[str] | None = None
     ) -> pl.DataFrame:
         """Some rows (default: all) of some columns (default: all)."""
         return self.columns.table(rows, columns)
 
-    def binning(self, column: str, bins: int, limits: tuple[float, float] | None, log: bool) -> Binning:
-        """Every star's bin in a histogram of a column."""
-        return self._binning(column, self.version(column), bins, limits and tuple(limits), log)
-
     # Selections
 
     def select(self, cut: str = "") -> Selection:
         """The stars that meet a cut, such as ``"abs_g < 3 AND bp_rp < 1"``; all if it is empty."""
-        return Selection(self, *self._selector.by_cut(cut))
+        return Selection(self._selector, *self._selector.by_cut(cut))
 
     def select_ids(self, ids: Iterable[StarId]) -> Selection:
         """The stars with these ids, however many. Those that the atlas lacks are in ``missing_ids``."""
-        return Selection(self, *self._selector.by_ids(ids))
-
-    def pin(self, column: str) -> str:
-        """A column as it is written in a cut. For a map's, that names the present layout for good."""
-        return cuts.quote_name(self.columns.pinned.get(column, column))
+        return Selection(self._selector, *self._selector.by_ids(ids))
 
     def top(
         self, n: int = 20, by: str = "weirdness", where: str = "", columns: Sequence[str] | None = None
@@ -153,20 +132,6 @@ class Atlas:
     def find_groups(self, min_size: int | None = None, map: str | None = None) -> list[FoundGroup]:
         """`Selection.find_groups` for all stars."""
         return self.select().find_groups(min_size, map)
-
-    @cached_property
-    def shuffled_rows(self) -> NDArray[np.int64]:
-        """All rows in the order in which samples draw them."""
-        return choose(self.stars.source_id, len(self), 0, "sample")
-
-    def stack_rows(self, rows: NDArray[np.int64], selected: int | None = None) -> stacks.Stack:
-        """The stack of some rows, which are a sample of `selected` stars."""
-        parts, rows = self.stars.parts, np.sort(rows)
-        split = np.split(rows, np.searchsorted(rows, [part.start for part in parts[1:]]))
-        pieces = [
-            (part.flux, some - part.start) for part, some in zip(parts, split, strict=True) if len(some)
-        ]
-        return stacks.stack(self.stars.wavelength, pieces, selected)
 
     # Single stars
 
@@ -278,16 +243,7 @@ class Atlas:
         onto, match : scale it to the ``"continuum"`` or ``"median"`` of this stack, or of a flat spectrum
             at 1; ``"none"`` leaves its flux as it is
         """
-        from oddstar.analysis.overlay import overlay
-
-        return overlay(
-            model if isinstance(model, Spectra) else read_model(model),
-            self.stars.wavelength,
-            self.stars.origin.resolving_power if resolving_power is None else resolving_power,
-            model_resolving_power,
-            target=None if onto is None else onto.median,
-            match=match,
-        )
+        return overlay_model(self.stars, model, resolving_power, model_resolving_power, onto, match)
 
     def score(self, inputs: FilePath | Sequence[FilePath] | Spectra, **options: Any) -> pl.DataFrame:
         """Scores, neighbors and a place for new spectra; see `oddstar.pipeline.scoring.score`."""
@@ -313,26 +269,10 @@ class Atlas:
         rows = chosen.ranked_rows(by, limit=(len(chosen) if where else 20) if top is None else top)
         return crossmatch.crossmatch(self.stars, rows, refresh=refresh, settings=settings)
 
-    def warm_up(self) -> None:
-        """Import, compile and load what the first selection and the first comparison would wait for."""
-        corner = self.select("polygon(map_x, map_y, 0, 0, 1, 0, 0, 1) OR weirdness >= 0")
-        few = self.select_ids(self.stars.source_id[corner.sample(2)])
-        few.compare(self.select_ids(self.stars.source_id[:2]))
-
     def _nearest(self, source_id: StarId, k: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        if not 1 <= k <= cuts.MAX_NEIGHBORS:
-            raise InputError(f"Ask for 1 to {cuts.MAX_NEIGHBORS:,} neighbors, not {k:,}.")
+        if not 1 <= k <= MAX_NEIGHBORS:
+            raise InputError(f"Ask for 1 to {MAX_NEIGHBORS:,} neighbors, not {k:,}.")
         return self.stars.nearest(self.row_of(source_id), k)
-
-
-def read_model(path: FilePath, **options: Any) -> Spectra:
-    """Read a spectrum to overlay, and say what had to be assumed, since air for vacuum would shift it."""
-    from oddstar.formats.reading import read
-
-    model = read(path, **options)
-    for assumption in model.origin.assumptions:
-        say(f"{path}: {assumption}")
-    return model
 
 
 def open(path: FilePath, *, read_only: bool = False) -> Atlas:

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from oddstar.analysis.histograms import Binning, bin_column
 from oddstar.atlas import crossmatch
+from oddstar.cuts.text import quote_name
 from oddstar.errors import InputError
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork, by_row
@@ -21,8 +23,8 @@ class Columns:
     """Columns by name, in any case. Each is loaded on first use, and again if any process has changed it."""
 
     def __init__(self, stars: Stars, work: UserWork) -> None:
-        self._stars = stars
-        self._work = work
+        self.stars = stars
+        self.work = work
         self.pinned = pinned_names(stars)
         self._present_maps = {pinned: name for name, pinned in self.pinned.items()}
         self.user_names = {_free_name(name, "user_", stars.column_names): name for name in ("label", "note")}
@@ -32,6 +34,7 @@ class Columns:
         )
         self._labels = lru_cache(1)(lambda _: self._by_row(self.labels.table()))
         self._simbad = lru_cache(1)(lambda _: crossmatch.matches_of(stars).rechunk())
+        self._binning = lru_cache(8)(lambda name, _, *rule: bin_column(self.get(name), *rule))
         self._past = lru_cache(8)(lambda name: past_column(stars, name))
 
     def names(self) -> list[str]:
@@ -42,21 +45,33 @@ class Columns:
             if self.measurements.possible(recipe)
         ]
         simbad = crossmatch.COLUMNS if self.simbad_version() else ()
-        return list(dict.fromkeys([*self._stars.column_names, *measured, *self.user_names, *simbad]))
+        return list(dict.fromkeys([*self.stars.column_names, *measured, *self.user_names, *simbad]))
 
     def units(self) -> dict[str, str]:
         """The units of those that have one."""
         simbad = crossmatch.UNITS if self.simbad_version() else {}
-        measured = {name: r.units(self._stars)[name] for name, r in self.measurements.by_column().items()}
-        return {name: unit for name, unit in (simbad | self._stars.units | measured).items() if unit}
+        measured = {name: r.units(self.stars)[name] for name, r in self.measurements.by_column().items()}
+        return {name: unit for name, unit in (simbad | self.stars.units | measured).items() if unit}
 
     def simbad_version(self) -> str:
         """Text that changes with SIMBAD's saved answers; empty if it has never been asked."""
         try:
-            status = (self._stars.path / crossmatch.CACHE_NAME).stat()
+            status = (self.stars.path / crossmatch.CACHE_NAME).stat()
         except FileNotFoundError:
             return ""
         return f"{status.st_ino} {status.st_mtime_ns} {status.st_size}"
+
+    def revision(self) -> str:
+        """Text that changes whenever any process changes the user's work or SIMBAD's answers."""
+        return self.work.revision() + self.measurements.unsaved_version + self.simbad_version()
+
+    def pin(self, name: str) -> str:
+        """A column as it is written in a cut. For a map's, that names the present layout for good."""
+        return quote_name(self.pinned.get(name, name))
+
+    def binning(self, name: str, bins: int, limits: tuple[float, float] | None, log: bool) -> Binning:
+        """Every star's bin in a histogram of a column."""
+        return self._binning(name, self.version(name), bins, limits and tuple(limits), log)
 
     def get(self, name: str) -> pl.Series:
         """One column for all stars."""
@@ -81,7 +96,7 @@ class Columns:
         A catalog column that has one of those names becomes ``catalog_<name>``.
         """
         table = self.table(rows, names)
-        ids = self._stars.column("source_id").gather(rows)
+        ids = self.stars.column("source_id").gather(rows)
         head = pl.DataFrame({"rank": np.arange(len(rows)) + first, "source_id": ids, **leading})
         taken = [*head.columns, *table.columns]
         renamed = {name: _free_name(name, "catalog_", taken) for name in ["rank", *leading] if name in table}
@@ -89,25 +104,25 @@ class Columns:
 
     def _find(self, name: str) -> tuple[str, Callable[[], pl.Series]]:
         """A column's version, and how to get its values."""
-        name = name if name in self._stars.column_names else name.lower()
+        name = name if name in self.stars.column_names else name.lower()
         built = self._present_maps.get(name, name)
-        if built in self._stars.column_names:
-            return self._stars.column_version(built), lambda: self._stars.column(built)
+        if built in self.stars.column_names:
+            return self.stars.column_version(built), lambda: self.stars.column(built)
         if name in self.user_names:
-            revision = self._work.revision("labels")
-            version = f"{self._stars.build_id} {revision}"
+            revision = self.work.revision("labels")
+            version = f"{self.stars.build_id} {revision}"
             return version, lambda: self._labels(revision)[self.user_names[name]].alias(name)
         if recipe := self.measurements.by_column().get(name):
             return self.measurements.version(recipe), lambda: self.measurements.column(recipe, name)
         if name in crossmatch.COLUMNS:
             stamp = self.simbad_version()
-            return f"{self._stars.build_id} {stamp}", lambda: self._simbad(stamp)[name]
+            return f"{self.stars.build_id} {stamp}", lambda: self._simbad(stamp)[name]
         if PINNED.fullmatch(name):
-            return f"{self._stars.build_id} {name}", lambda: self._past(name)
+            return f"{self.stars.build_id} {name}", lambda: self._past(name)
         raise self._unknown(name)
 
     def _by_row(self, table: pl.DataFrame) -> pl.DataFrame:
-        return by_row(table, self._stars.column("source_id")).rechunk()
+        return by_row(table, self.stars.column("source_id")).rechunk()
 
     def _unknown(self, name: str) -> InputError:
         names, name = self.names(), name[:80]

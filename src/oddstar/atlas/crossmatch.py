@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from oddstar.errors import InputError
 from oddstar.progress import say, track
-from oddstar.spectra.ids import GAIA_PREFIX
+from oddstar.spectra.ids import designations
 
 if TYPE_CHECKING:
     from oddstar.archives.connection import Connection
@@ -128,7 +128,7 @@ def _names(table: pl.DataFrame, gaia_ids: bool, placed: np.ndarray) -> pl.Series
         return ids.set(
             pl.Series(placed) | ~ids.str.contains("^[ -~]+$") | ~ids.str.contains("[A-Za-z]"), None
         )
-    names = GAIA_PREFIX + ids
+    names = designations(ids)
     if table.schema.get("designation") == pl.String:  # it names the release, if that is not DR3
         own = table["designation"]
         return own.zip_with(own.str.contains(r"^Gaia DR[4-9] \d+$").fill_null(False), names)

@@ -14,8 +14,7 @@ from oddstar.cuts.evaluation import evaluate, listed_ids, mask_of
 from oddstar.cuts.text import EVERYTHING, MAX_SEARCHES, Term, ids_cut, rename_columns
 from oddstar.errors import InputError
 from oddstar.spectra.ids import parse_ids
-from oddstar.store.stars import Stars
-from oddstar.work.groups import Groups
+from oddstar.work.groups import SavedGroups
 
 _MASK_BYTES = 32_000_000
 _MAX_MASKS = 128
@@ -24,11 +23,11 @@ _MAX_MASKS = 128
 class Selector:
     """Masks for cuts. Each part of a cut is remembered too, so adding a step costs only that step."""
 
-    def __init__(self, stars: Stars, columns: Columns, groups: Groups) -> None:
-        self._stars = stars
-        self._columns = columns
+    def __init__(self, columns: Columns, groups: SavedGroups) -> None:
+        self._stars = columns.stars
+        self.columns = columns
         self._groups = groups
-        self._remembered = lru_cache(min(_MAX_MASKS, _MASK_BYTES // len(stars) + 1))(self._evaluate)
+        self._remembered = lru_cache(min(_MAX_MASKS, _MASK_BYTES // len(self) + 1))(self._evaluate)
         self._read = lru_cache(16)(self._understand)
 
     def __len__(self) -> int:
@@ -50,11 +49,11 @@ class Selector:
 
     def mask(self, term: Term) -> NDArray[np.bool_]:
         """(n,) read-only."""
-        columns = map(self._columns.version, _named(term, "column"))
+        columns = map(self.columns.version, _named(term, "column"))
         return self._remembered(term, (*columns, *map(self._groups.version, _named(term, "in_group"))))
 
     def column(self, name: str) -> pl.Series:
-        return self._columns.get(name)
+        return self.columns.get(name)
 
     def rows_with_ids(self, ids: Sequence[str]) -> NDArray[np.int64]:
         return self._stars.rows_of(ids, missing="skip")
@@ -74,8 +73,8 @@ class Selector:
         term = parse(cut)
         if sum(part.operation == "neighbors" for part in term.walk()) > MAX_SEARCHES:
             raise InputError(f"A cut may use neighbors() {MAX_SEARCHES} times. Save a part of it as a group.")
-        if any(name.lower() in self._columns.pinned for name in _named(term, "column")):
-            cut = rename_columns(cut, self._columns.pinned)
+        if any(name.lower() in self.columns.pinned for name in _named(term, "column")):
+            cut = rename_columns(cut, self.columns.pinned)
         return cut, term, self._missing([word for part in term.walk() for word in listed_ids(part) or ()])
 
     def _missing(self, ids: Sequence[Any]) -> list[str]:

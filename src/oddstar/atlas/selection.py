@@ -4,25 +4,34 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.analysis import ranking, stacks
+from oddstar.analysis.comparison import Comparison
 from oddstar.analysis.histograms import Histogram
-from oddstar.atlas.compare import FoundGroup, compare, find_groups
-from oddstar.cuts import text as cuts
+from oddstar.atlas.compare import compare, find_groups
+from oddstar.atlas.cut_cache import Selector
+from oddstar.atlas.stacking import overlay_model, stack_stars
+from oddstar.cuts.text import complement, intersection, shortened, union
 from oddstar.errors import InputError
 from oddstar.store.provenance import describe_groups, header
 from oddstar.tables.write import table_bytes, table_format, write_table
 
-if TYPE_CHECKING:
-    from oddstar.analysis.comparison import Comparison
-    from oddstar.atlas.atlas import Atlas
+
+@dataclass(frozen=True)
+class FoundGroup:
+    """Stars that lie together on the map. The selection is an ordinary cut, and can be saved as a group."""
+
+    selection: Selection
+    description: str
+    """What sets them apart from the rest of the stars that were searched."""
 
 
 class Selection:
@@ -30,7 +39,7 @@ class Selection:
 
     Attributes
     ----------
-    atlas
+    columns : those of the whole atlas
     expression : the cut, which selects the same stars in ``atlas.select``, ``--where`` and the portal
     mask : (n,) read-only, whether each star of the atlas is selected
     missing_ids : ids that the cut lists and the atlas lacks
@@ -38,13 +47,15 @@ class Selection:
 
     def __init__(
         self,
-        atlas: Atlas,
+        selector: Selector,
         expression: str,
         mask: NDArray[np.bool_],
         missing_ids: Sequence[str] = (),
         groups: dict[str, str] | None = None,
     ) -> None:
-        self.atlas = atlas
+        self._selector = selector
+        self.columns = selector.columns
+        self._stars = selector.columns.stars
         self.expression = expression
         self.mask = mask
         self.mask.flags.writeable = False
@@ -55,21 +66,21 @@ class Selection:
         return int(np.count_nonzero(self.mask))
 
     def __repr__(self) -> str:
-        cut = cuts.shortened(self.expression, 80)
+        cut = shortened(self.expression, 80)
         return f"<Selection: {len(self):,} of {len(self.mask):,} stars{', ' if cut else ''}{cut}>"
 
     def __and__(self, other: Selection) -> Selection:
-        return self._join(other, cuts.intersection, np.logical_and)
+        return self._join(other, intersection, np.logical_and)
 
     def __or__(self, other: Selection) -> Selection:
-        return self._join(other, cuts.union, np.logical_or)
+        return self._join(other, union, np.logical_or)
 
     def __sub__(self, other: Selection) -> Selection:
         return self & ~self._same_build(other)
 
     def __invert__(self) -> Selection:
         return Selection(
-            self.atlas, cuts.complement(self.expression), ~self.mask, self.missing_ids, self._groups
+            self._selector, complement(self.expression), ~self.mask, self.missing_ids, self._groups
         )
 
     @cached_property
@@ -82,28 +93,23 @@ class Selection:
     @property
     def source_id(self) -> NDArray[Any]:
         """The stars' ids, in the order of `rows`."""
-        return self.atlas.stars.source_id[self.rows]
+        return self._stars.source_id[self.rows]
 
     def sample(self, count: int) -> NDArray[np.int64]:
         """Rows of up to `count` of the stars, increasing. A hash of the ids picks them."""
-        if count < 1:
-            raise InputError(f"A sample needs at least one star, not {count}.")
-        if count >= len(self):
-            return self.rows
-        shuffled = self.atlas.shuffled_rows
-        return np.sort(shuffled[self.mask[shuffled]][:count])
+        return self.columns.stars.sample(self.mask, count)
 
     def table(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """The stars' columns, by default all."""
-        return self.atlas.table(self.rows, columns)
+        return self.columns.table(self.rows, columns)
 
     def ranked_rows(
         self, by: str = "weirdness", descending: bool = True, offset: int = 0, limit: int = 100
     ) -> NDArray[np.int64]:
         """Rows in order of a column. Ties go by id, and missing values come last either way."""
         return ranking.ranked(
-            self.atlas.column(by),
-            self.atlas.column("source_id"),
+            self.columns.get(by),
+            self.columns.get("source_id"),
             self.rows,
             descending=descending,
             offset=offset,
@@ -120,36 +126,37 @@ class Selection:
     ) -> pl.DataFrame:
         """``rank`` within the selection, ``source_id`` and the columns, for `ranked_rows`."""
         rows = self.ranked_rows(by, descending, offset, limit)
-        return self.atlas.columns.listing(rows, columns, min(offset, len(self)) + 1)
+        return self.columns.listing(rows, columns, min(offset, len(self)) + 1)
 
     def rank_of(self, source_id: int | str, by: str = "weirdness", descending: bool = True) -> int | None:
         """A star's ``rank`` in `page`, or None if it is not selected."""
-        row = self.atlas.row_of(source_id)
+        row = int(self._stars.rows_of([source_id])[0])
         return ranking.rank_of(
-            self.atlas.column(by), self.atlas.column("source_id"), self.rows, row, descending=descending
+            self.columns.get(by), self.columns.get("source_id"), self.rows, row, descending=descending
         )
 
     def histogram(
         self, column: str, bins: int = 60, limits: tuple[float, float] | None = None, log: bool = False
     ) -> Histogram:
         """Count the stars in bins that span all of the atlas's values, or `limits`; even in log if `log`."""
-        return self.atlas.binning(column, bins, limits, log).count(self.rows)
+        return self.columns.binning(column, bins, limits, log).count(self.rows)
 
     def stack(self, max_stars: int | None = None) -> stacks.Stack:
         """The median spectrum and the range of the stars around it: of all, or of a `sample`."""
         if not len(self):
             raise InputError("The selection has no stars, so there is nothing to stack.")
-        return self.atlas.stack_rows(self.rows if max_stars is None else self.sample(max_stars), len(self))
+        return stack_stars(self._stars, self.mask, max_stars)
 
     def compare(self, other: Selection | str | None = None) -> Comparison:
         """What sets these stars apart from another selection or cut, by default from all other stars."""
         if isinstance(other, str):
-            other = self.atlas.select(other)
-        return compare(self, ~self if other is None else self._same_build(other))
+            other = self._select(other)
+        return compare(self.columns, self.mask, ~self.mask if other is None else self._same_build(other).mask)
 
     def find_groups(self, min_size: int | None = None, map: str | None = None) -> list[FoundGroup]:
         """The groups that these stars form on a map, of `min_size` or more (default: 0.1%, or 10)."""
-        return find_groups(self, min_size, map)
+        found = find_groups(self._selector, self.mask, min_size, map)
+        return [FoundGroup(self & self._select(cut), description) for cut, description in found]
 
     def export(self, path: str | PathLike[str], columns: Sequence[str] | None = None) -> None:
         """Write `table` as .csv, .ecsv, .fits, .parquet or .vot, with the cut in its header."""
@@ -172,7 +179,7 @@ class Selection:
         table = stack.table()
         if overlay:
             table = table.with_columns(
-                model=pl.Series(self.atlas.overlay(**overlay, onto=stack), nan_to_null=True)
+                model=pl.Series(overlay_model(self._stars, **overlay, onto=stack), nan_to_null=True)
             )
         write_table(table, path, **self._stack_header(stack))
 
@@ -190,20 +197,23 @@ class Selection:
 
     def python(self, path: str | None = None) -> str:
         """Code that makes this selection. `path` stands for the atlas's own."""
-        opened = f"atlas = oddstar.open({path or str(self.atlas.path)!r})"
+        opened = f"atlas = oddstar.open({path or str(self._stars.path)!r})"
         return f"import oddstar\n\n{opened}\nselection = atlas.select({self.expression!r})\n"
+
+    def _select(self, cut: str) -> Selection:
+        return Selection(self._selector, *self._selector.by_cut(cut))
 
     def _join(self, other: Selection, join_cuts: Any, join_masks: np.ufunc) -> Selection:
         cut = join_cuts(self.expression, self._same_build(other).expression)
         missing = dict.fromkeys(self.missing_ids + other.missing_ids)
         return Selection(
-            self.atlas, cut, join_masks(self.mask, other.mask), [*missing], self._groups | other._groups
+            self._selector, cut, join_masks(self.mask, other.mask), [*missing], self._groups | other._groups
         )
 
     def _same_build(self, other: Selection) -> Selection:
         if not isinstance(other, Selection):
             raise TypeError(f"A Selection is needed, not {type(other).__name__}. Use atlas.select(cut).")
-        if other.atlas.stars.build_id != self.atlas.stars.build_id:
+        if other._stars.build_id != self._stars.build_id:
             raise InputError("These selections are of different atlases or builds. Select both in one.")
         return other
 
@@ -211,11 +221,11 @@ class Selection:
         return {"selection": self.expression or "TRUE"} | describe_groups(self._groups)
 
     def _header(self, table: pl.DataFrame) -> dict[str, Any]:
-        measured = self.atlas.measurements.by_column()
+        measured = self.columns.measurements.by_column()
         rules = {recipe.name: str(recipe) for name, recipe in measured.items() if name in table}
         meta = self._provenance() | ({"measurements": json.dumps(rules)} if rules else {})
-        return header(self.atlas.stars, meta, self.atlas.units)
+        return header(self._stars, meta, self.columns.units())
 
     def _stack_header(self, stack: stacks.Stack) -> dict[str, Any]:
         content = f"median and percentiles of {stack.stars} of the {stack.selected} selected stars; vacuum nm"
-        return header(self.atlas.stars, {"content": content} | self._provenance(), stacks.UNITS)
+        return header(self._stars, {"content": content} | self._provenance(), stacks.UNITS)

@@ -84,7 +84,7 @@ def stack(
     selection = noting_missing(open_atlas(atlas).select(where))
     overlay: dict[str, Any] = {}
     if model:
-        from oddstar.atlas.atlas import read_model
+        from oddstar.atlas.stacking import read_model
 
         overlay = {
             "model": read_model(model, air=air, wavelength_unit=wavelength_unit),

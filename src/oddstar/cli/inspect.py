@@ -23,11 +23,6 @@ commands = typer.Typer()
 
 Columns = Annotated[str, typer.Option(metavar="A,B", help="The columns to show, instead of the usual ones.")]
 
-_USUAL = (
-    *("weirdness", "surprise", "snr", "bp_rp", "abs_g", "teff_gspphot", "teff", "logg", "sptype", "subclass"),
-    *("simbad_name", "simbad_type"),
-)
-
 
 @commands.command()
 def info(
@@ -105,5 +100,6 @@ def _names(columns: str) -> list[str]:
 
 
 def _shown(atlas: Atlas, columns: str, *first: str) -> list[str]:
-    present = set(atlas.column_names)
-    return list(dict.fromkeys([*first, *(_names(columns) or [name for name in _USUAL if name in present])]))
+    from oddstar.analysis.known_columns import usual_columns
+
+    return list(dict.fromkeys([*first, *(_names(columns) or usual_columns(atlas))]))

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from oddstar.analysis.effects import rounded
 from oddstar.analysis.histograms import bin_column
+from oddstar.analysis.known_columns import first_present
 from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Exhibit, Omission, Table
 from oddstar.figures.panels import HistogramPanel, Series
 from oddstar.figures.paper import StarClass
 from oddstar.figures.splits import Split
 from oddstar.figures.style import COLUMN_INCHES, PAGE_INCHES, column_label
-from oddstar.figures.views import Subgroup, first_present, lettered_plate
+from oddstar.figures.views import Subgroup, lettered_plate
 from oddstar.work.measurement_kinds import SLOPE
 
 _LISTED_COLUMNS = 6

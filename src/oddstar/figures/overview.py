@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddstar.analysis.known_columns import GRAVITIES, METALLICITIES, TEMPERATURES, first_present
 from oddstar.atlas.atlas import Atlas
 from oddstar.cuts.formulas import as_floats
 from oddstar.figures import views
@@ -11,7 +12,7 @@ from oddstar.figures.exhibits import Exhibit, Omission, Plate, Section
 from oddstar.figures.panels import HistogramPanel, Series
 from oddstar.figures.scatter import MAX_DISCS, Axis, ColorScale, Mark, ScatterPanel
 from oddstar.figures.style import COLORS, PAGE_INCHES, column_label
-from oddstar.figures.views import Subgroup, first_present, lettered_plate
+from oddstar.figures.views import Subgroup, lettered_plate
 from oddstar.work.measurement_kinds import CALCIUM_SUM
 
 MAIN_SEQUENCE = "abs_g >= 3 AND abs_g > 3.2 * bp_rp + 0.3"
@@ -20,11 +21,11 @@ MAIN_SEQUENCE = "abs_g >= 3 AND abs_g > 3.2 * bp_rp + 0.3"
 # What figure 2 is colored by: the columns that may hold it, and whether its scale is logarithmic.
 _PROPERTIES = {
     "absolute magnitude": (("abs_g",), False),
-    "temperature": (views.TEMPERATURES, True),
+    "temperature": (TEMPERATURES, True),
     "color": (("bp_rp",), False),
     "distance": (("distance_gspphot",), True),
-    "surface gravity": (views.GRAVITIES, False),
-    "metallicity": (views.METALLICITIES, False),
+    "surface gravity": (GRAVITIES, False),
+    "metallicity": (METALLICITIES, False),
 }
 
 
@@ -103,7 +104,7 @@ def identical_stars(atlas: Atlas) -> Section:
 
 
 def calcium_widths(atlas: Atlas) -> Exhibit:
-    temperature, gravity = (first_present(atlas, names) for names in (views.TEMPERATURES, views.GRAVITIES))
+    temperature, gravity = (first_present(atlas, names) for names in (TEMPERATURES, GRAVITIES))
     if not (temperature and gravity and atlas.measurements.possible(CALCIUM_SUM)):
         return Omission(
             "Figure A2", "It needs temperatures, gravities and spectra that cover the Ca II triplet."

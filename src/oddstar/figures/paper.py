@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from oddstar.analysis.known_columns import DIAGRAM_CUTS
 from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Exhibit, Omission, Section, Table
 from oddstar.figures.splits import Split
@@ -20,8 +21,6 @@ class StarClass:
     """A region of the color-magnitude diagram that the paper studies."""
 
     name: str
-    cut: str
-    """What the paper means: it prints each inequality on the magnitude backwards."""
     figure: int
     """Where it is shown. Its histograms are in the next figure."""
     slope: bool
@@ -30,10 +29,14 @@ class StarClass:
     counts: str
     """The paper's sizes of its groups."""
 
+    @property
+    def cut(self) -> str:
+        """What the paper means: it prints each inequality on the magnitude backwards."""
+        return DIAGRAM_CUTS[self.name]
+
 
 BLUE_GIANTS = StarClass(
     "Blue giants",
-    "abs_g < 3 AND bp_rp < 1",
     figure=5,
     slope=False,
     columns=(("teff_gspspec", "teff_gspphot", "teff"), ("mh_gspspec", "mh_gspphot", "feh")),
@@ -43,7 +46,6 @@ CLASSES = (
     BLUE_GIANTS,
     StarClass(
         "Red dwarfs",
-        "abs_g > 8 AND bp_rp > 2",
         figure=8,
         slope=True,
         columns=(("teff_gspspec", "teff_gspphot", "teff"), ("rv_template_teff",)),
@@ -51,7 +53,6 @@ CLASSES = (
     ),
     StarClass(
         "Red supergiants",
-        "abs_g < 5 AND bp_rp > 3",
         figure=10,
         slope=True,
         columns=(("teff_gspphot", "teff"), ("rv_template_teff",)),

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import jinja2
 
-from oddstar.atlas.atlas import Atlas, FilePath, read_model
+from oddstar.atlas.atlas import Atlas, FilePath
+from oddstar.atlas.stacking import read_model
 from oddstar.errors import InputError
 from oddstar.figures import classes, overview, paper, weirdest
 from oddstar.figures.exhibits import Omission, Plate, Section

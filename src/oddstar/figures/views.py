@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from oddstar.analysis.known_columns import first_present
 from oddstar.atlas.atlas import Atlas
 from oddstar.atlas.selection import Selection
 from oddstar.cuts.formulas import as_floats
@@ -17,10 +18,6 @@ from oddstar.figures.style import PAGE_INCHES, Formula, column_label, shown
 
 STACKED_STARS = 10_000
 """A larger group's stack is made from a sample of this many."""
-
-TEMPERATURES = ("teff_gspphot", "teff_gspspec", "teff")
-GRAVITIES = ("logg_gspphot", "logg_gspspec", "logg")
-METALLICITIES = ("mh_gspphot", "mh_gspspec", "feh", "mh")
 
 
 @dataclass(frozen=True)
@@ -37,12 +34,6 @@ class Subgroup:
 
     def category(self) -> Category:
         return Category(self.title, self.color, self.stars.mask)
-
-
-def first_present(atlas: Atlas, names: Sequence[str]) -> str | None:
-    """The first of these columns that holds any number. Figures are labeled with the one that they show."""
-    columns = (atlas.column(name) for name in names if name in atlas.column_names)
-    return next((values.name for values in columns if values.dtype.is_numeric() and values.count()), None)
 
 
 def without_diagram(atlas: Atlas, figures: str) -> Omission | None:

@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
+from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 from oddstar.spectra.spectra import Origin, Spectra
-from oddstar.store.stars import ids_to_numpy
 from oddstar.tables.catalog import read_catalog
 from oddstar.tables.columns import as_column
 

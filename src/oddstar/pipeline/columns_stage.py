@@ -13,10 +13,10 @@ from oddstar.pipeline.quality_cuts import Roster
 from oddstar.pipeline.settings import BuildSettings
 from oddstar.progress import Advance
 from oddstar.simulate.catalog import UNITS as GAIA_UNITS
+from oddstar.spectra.ids import ids_to_numpy
 from oddstar.store.arrays import DROPPED
 from oddstar.store.manifest import COLUMNS
 from oddstar.store.stages import Stage, Stages, digest, write_parquet
-from oddstar.store.stars import ids_to_numpy
 
 _OURS = re.compile(
     r"snr|gap_share|applied_velocity|in_training|surprise(_rank)?|map_(x|y|poor)(_.*)?"

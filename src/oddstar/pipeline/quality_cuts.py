@@ -15,11 +15,12 @@ from oddstar.pipeline.grid import not_normalized
 from oddstar.pipeline.prepare import snr_cut
 from oddstar.pipeline.settings import BuildSettings
 from oddstar.pipeline.spectra_folders import LEDGER, OWN_COLUMNS
+from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED
 from oddstar.spectra.spectra import Origin
 from oddstar.store.stages import Stage, read_parquet
-from oddstar.store.stars import ids_to_numpy, origin_from_json
+from oddstar.store.stars import origin_from_json
 
 FLUX_OVER_ERROR = "flux over error"
 REPEATED = "repeated id"

@@ -23,11 +23,12 @@ from oddstar.pipeline.quality_cuts import draw_roster
 from oddstar.pipeline.settings import BuildSettings, check_map_name
 from oddstar.pipeline.spectra_stage import plan_intake
 from oddstar.pipeline.workers import Workers, connect
+from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.spectra import Spectra
 from oddstar.store.arrays import Span
 from oddstar.store.manifest import DEFAULT_MAP, Manifest, damaged
 from oddstar.store.stages import Stage, Stages, digest
-from oddstar.store.stars import Stars, ids_to_numpy
+from oddstar.store.stars import Stars
 from oddstar.threads import chunks
 
 PART_STARS = 32_768

@@ -22,11 +22,11 @@ from oddstar.pipeline.method import leaves_of, map_columns, place_columns
 from oddstar.pipeline.prepare import Batch, Reading, prepare_sources
 from oddstar.pipeline.quality_cuts import FLUX_OVER_ERROR
 from oddstar.progress import Advance, track, warn
-from oddstar.spectra.ids import GAIA_PREFIX
+from oddstar.spectra.ids import designations, ids_to_numpy
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED, Recipe
 from oddstar.spectra.spectra import Normalization, Origin, Spectra
-from oddstar.store.stars import Stars, ids_to_numpy
+from oddstar.store.stars import Stars
 
 MAX_NEIGHBORS = 100
 _SCORED_AT_ONCE = 2**25
@@ -230,7 +230,7 @@ class _Scorer:
 def _names(ids: pl.Series, group: Sequence[Batch]) -> list[pl.Series]:
     """The ids, and for real Gaia stars also the text form that a spreadsheet cannot round."""
     if are_gaia_ids(ids, merge_origins([batch.origin for batch in group])):
-        return [ids, (GAIA_PREFIX + ids.cast(pl.String)).alias("designation")]
+        return [ids, designations(ids)]
     return [ids]
 
 

@@ -26,11 +26,11 @@ from oddstar.pipeline.spectra_folders import (
 )
 from oddstar.pipeline.workers import Workers
 from oddstar.progress import say, track
+from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.preparation import Recipe
 from oddstar.store.arrays import WAVELENGTH
 from oddstar.store.manifest import Manifest, stage_names
 from oddstar.store.stages import Stage, Stages, digest, read_parquet, release
-from oddstar.store.stars import ids_to_numpy
 
 # Each piece costs whoever opens the atlas two open files, so there are few of them; and each is the unit
 # that a killed build loses and that a cluster shares out, so none is very large.

@@ -50,7 +50,7 @@ def colors_of(build: Build, question: PictureQuestion) -> Colors:
 
 def category_cut(build: Build, column: str, category: str) -> str:
     """The cut that selects one value of a text column or a flag."""
-    term = build.atlas.pin(column)
+    term = build.atlas.columns.pin(column)
     if build.atlas.column(column).dtype == pl.Boolean:
         return term if category == "true" else f"{term} = FALSE"
     return f"{term} = {quote_text(category)}"
@@ -64,7 +64,7 @@ def _of_categories(
 
 
 def _by_category(build: Build, column: str) -> Colors:
-    binning = build.atlas.binning(column, len(COLORS), None, False)
+    binning = build.atlas.columns.binning(column, len(COLORS), None, False)
     named = [Category(name, color) for name, color in zip(binning.categories or (), COLORS, strict=False)]
     categories = [*named, _RARER] if len(binning.members[-1]) else named
     members = binning.members[: len(categories)]

@@ -59,9 +59,8 @@ def show(
         kernel's ports, such as ``"/user/me/proxy/{port}/"``, and the host name in the browser's address bar
     """
     cut = atlas.expression if isinstance(atlas, Selection) else ""
-    shown = atlas.atlas if isinstance(atlas, Selection) else atlas
     access = Access(public_names=tuple(allow_hosts), embedded=True)
-    server = Server(shown.path if isinstance(shown, Atlas) else shown, access)
+    server = Server(atlas.columns.stars.path if isinstance(atlas, Atlas | Selection) else atlas, access)
     server.served.notebook_cut = cut
     address = server.url if proxy is None else proxy.replace("{port}", str(server.port))
     return Portal(server, f"{address}#{urlencode({'token': access.token, 'where': cut})}", height)

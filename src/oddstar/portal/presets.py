@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+from oddstar.analysis.known_columns import (
+    DIAGRAM_CUTS,
+    GRAVITIES,
+    TEMPERATURES,
+    first_present,
+    usual_columns,
+)
 from oddstar.atlas.atlas import Atlas
-from oddstar.figures.paper import CLASSES
-from oddstar.figures.views import GRAVITIES, METALLICITIES, TEMPERATURES, first_present
 from oddstar.work.map_history import map_columns
 
 
@@ -52,25 +57,13 @@ def presets(atlas: Atlas) -> list[Preset]:
 
 def table_columns(atlas: Atlas) -> list[str]:
     """The table's columns until the user chooses others."""
-    names = atlas.column_names
-    parameters = [first_present(atlas, choices) for choices in (TEMPERATURES, GRAVITIES, METALLICITIES)]
-    wanted = [
-        "weirdness",
-        "surprise",
-        "snr",
-        "bp_rp",
-        "abs_g",
-        *parameters,
-        "sptype",
-        "simbad_type",
-        "label",
-        "note",
-    ]
-    return [name for name in wanted if name is not None and name in names]
+    return [*usual_columns(atlas), *atlas.columns.user_names]
 
 
 def example_cuts(atlas: Atlas) -> list[dict[str, str]]:
     """Cuts for a new user to try."""
     if all(first_present(atlas, [name]) for name in ("abs_g", "bp_rp")):
-        return [{"title": f"Cut out the {one.name.lower()}", "cut": one.cut} for one in CLASSES[:2]]
+        return [{"title": f"Cut out the {name.lower()}", "cut": cut} for name, cut in DIAGRAM_CUTS.items()][
+            :2
+        ]
     return [{"title": "Cut out the weirdest", "cut": "weirdness_rank <= 50"}]

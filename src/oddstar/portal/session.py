@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from oddstar.analysis.stacks import Stack
 from oddstar.atlas.atlas import Atlas
-from oddstar.atlas.selection import Selection
+from oddstar.atlas.stacking import stack_stars
 from oddstar.cuts.formulas import as_floats
 from oddstar.errors import InputError
 from oddstar.portal import limits
@@ -78,7 +78,7 @@ class Build:
         self._stack = _shared(self._stack_members, 64)
 
     def numbers(self, column: str, log: bool) -> Numbers:
-        return self._numbers(column, log, self.atlas.version(column))
+        return self._numbers(column, log, self.atlas.columns.version(column))
 
     def stack(self, cut: str) -> Stack:
         """Remembered by its stars, which a cut on labels or groups does not fix."""
@@ -86,7 +86,7 @@ class Build:
 
     def _stack_members(self, bits: bytes) -> Stack:
         mask = np.unpackbits(np.frombuffer(bits, np.uint8), count=len(self.atlas)).view(np.bool_)
-        return Selection(self.atlas, "", mask).stack(limits.STACK_STARS)
+        return stack_stars(self.atlas.stars, mask, limits.STACK_STARS)
 
     def _load_numbers(self, column: str, log: bool, version: str) -> Numbers:
         series = self.atlas.column(column)
@@ -132,7 +132,7 @@ class Served:
         """Text that sorts later after any change to the atlas, also across restarts of the server."""
         build = self.current()
         with self._lock:
-            state = (build, build.atlas.revision)
+            state = (build, build.atlas.columns.revision())
             if state != self._seen:
                 self._seen, self._stamp = state, max(time.time_ns(), self._stamp + 1)
             return f"{self._stamp:020d}"

@@ -1,5 +1,6 @@
 """Star ids: 64-bit integers or text, and never floats, which cannot hold a Gaia id."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,6 +71,22 @@ def parse_ids(
             "or bare numbers if the spectra are from that same release",
         )
     return text.to_numpy().astype(str)
+
+
+def ids_to_numpy(ids: pl.Series) -> NDArray[Any]:
+    """A column of ids as an int64 or a text array, never an array of objects."""
+    return ids.to_numpy().astype(str) if ids.dtype == pl.String else ids.to_numpy()
+
+
+def designations(ids: pl.Series) -> pl.Series:
+    """Gaia ids as text that a spreadsheet cannot round, such as ``Gaia DR3 123``."""
+    return (GAIA_PREFIX + ids.cast(pl.String)).alias("designation")
+
+
+def split_ids(line: str) -> list[str]:
+    """The ids between commas, semicolons or tabs. Spaces part only numbers: ``HD 5394`` is one id."""
+    items = (" ".join(item.split()).strip("\ufeff'\"[]()") for item in re.split(r"[\r\n,;\t]+", line))
+    return [one for item in items for one in (item.split() if re.fullmatch(r"[\d ]*", item) else [item])]
 
 
 def _series(values: Any, place: str) -> pl.Series:

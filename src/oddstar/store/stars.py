@@ -18,7 +18,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from oddstar.errors import InputError
 from oddstar.metric.neighbors import distances
-from oddstar.spectra.ids import parse_ids
+from oddstar.metric.sampling import choose
+from oddstar.spectra.ids import ids_to_numpy, parse_ids
 from oddstar.spectra.spectra import Origin, Spectra
 from oddstar.store.arrays import (
     DROPPED,
@@ -122,6 +123,18 @@ class Stars:
         if missing == "raise" and rows.has_nulls():
             raise self._unknown(asked.filter(rows.is_null()).cast(pl.String))
         return rows.drop_nulls().to_numpy(writable=True)
+
+    def sample(self, mask: NDArray[np.bool_], count: int) -> NDArray[np.int64]:
+        """Rows of up to `count` of the stars in a mask, increasing. A hash of the ids picks them."""
+        if count < 1:
+            raise InputError(f"A sample needs at least one star, not {count}.")
+        if count >= np.count_nonzero(mask):
+            return np.flatnonzero(mask)
+        return np.sort(self._shuffled[mask[self._shuffled]][:count])
+
+    @cached_property
+    def _shuffled(self) -> NDArray[np.int64]:
+        return choose(self.source_id, len(self), 0, "sample")
 
     def spectra(self, rows: ArrayLike) -> Spectra:
         """The prepared spectra of some rows, NaN where nothing was measured."""
@@ -250,11 +263,6 @@ _UNREADABLE = (
     *(OSError, ValueError, EOFError, KeyError, TypeError, BadZipFile),
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
 )
-
-
-def ids_to_numpy(ids: pl.Series) -> NDArray[Any]:
-    """A column of ids as an int64 or a text array, never an array of objects."""
-    return ids.to_numpy().astype(str) if ids.dtype == pl.String else ids.to_numpy()
 
 
 def origin_from_json(fields: dict[str, Any]) -> Origin:

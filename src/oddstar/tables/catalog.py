@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.progress import say
-from oddstar.spectra.ids import parse_ids
+from oddstar.spectra.ids import parse_ids, split_ids
 from oddstar.tables.columns import Table, clean_column
 from oddstar.tables.delimited import find_layout, name_key, read_cells
 from oddstar.tables.escapes import PROVENANCE, unguard_formulas
@@ -118,10 +118,7 @@ def _bare_list(text: str, source: str) -> Table:
         if numbered and not ids and line.strip() and line[0] != "#" and not re.search(r"\d", line):
             say(f"{source}: line {number}, {line.strip()[:40]!r}, is taken for a title.")
             continue
-        cells = [cell.strip().strip('"') for cell in re.split(r"[,;\t]", re.sub(r"(^|\s)#.*", "", line))]
-        cells = [cell for cell in cells if cell]
-        if len(cells) == 1 and re.fullmatch(r"\d{10,}(\s+\d{10,})+", cells[0]):
-            cells = cells[0].split()
+        cells = split_ids(re.sub(r"(^|\s)#.*", "", line))
         if len(cells) > 1 and not all(re.fullmatch(r"(?i)(gaia\D*\d\D)?\d{10,}", cell) for cell in cells):
             raise InputError(
                 f"{source}, line {number} has several values: {line.strip()[:80]!r}. Put one id on each "

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from oddstar.errors import InputError
-from oddstar.spectra.ids import GAIA_PREFIX
+from oddstar.spectra.ids import designations
 from oddstar.tables.atomic import replacing, write_parquet
 from oddstar.tables.columns import plain_column
 from oddstar.tables.escapes import (
@@ -98,8 +98,7 @@ def table_format(name: str | os.PathLike[str]) -> str:
 def _write(table: pl.DataFrame, format: str, file: BinaryIO, units: Header, meta: Header, gaia: bool) -> None:
     columns = [plain_column(column.alias(literal_name(column.name))) for column in table]
     if gaia and "source_id" in table.columns and "designation" not in table.columns:
-        designation = GAIA_PREFIX + table["source_id"].cast(pl.String)
-        columns.insert(table.get_column_index("source_id") + 1, designation.alias("designation"))
+        columns.insert(table.get_column_index("source_id") + 1, designations(table["source_id"]))
     units = {name: units[name] for name in table.columns if units.get(name)}
     meta = {key: str(value) for key, value in meta.items()}
     _WRITERS[format](pl.DataFrame(columns), file, units, meta)

@@ -4,25 +4,22 @@ import json
 import re
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.cuts.text import quote_text, spell_out_group
+from oddstar.cuts.text import spell_out_group
 from oddstar.errors import InputError
 from oddstar.store.provenance import describe_groups, write
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork, check_text
 from oddstar.work.labels import with_presence
-
-if TYPE_CHECKING:
-    from oddstar.atlas.selection import Selection
 
 MAX_GROUPS = 500
 MAX_NAME = 100
@@ -43,37 +40,28 @@ class Group:
     """Those of them that are in the present build."""
 
 
-class Groups:
-    """``atlas.groups["name"]`` is a group's stars, as is ``in_group('name')`` in a cut."""
+class SavedGroups:
+    """Groups as they are kept: by the ids of their members."""
 
-    def __init__(self, stars: Stars, work: UserWork, select: Callable[[str], "Selection"]) -> None:
+    def __init__(self, stars: Stars, work: UserWork) -> None:
         self._stars = stars
         self._work = work
-        self._select = select
         self._rows = lru_cache(MAX_GROUPS)(self._load_rows)
-
-    def __getitem__(self, name: str) -> "Selection":
-        return self._select(f"in_group({quote_text(name)})")
 
     def __iter__(self) -> Iterator[str]:
         return (name for (name,) in self._work.read("SELECT name FROM groups ORDER BY rowid"))
 
-    def save(
-        self, name: str, selection: "Selection | str", color: str | None = None, *, replace: bool = False
-    ) -> Group:
-        """Save a selection or a cut. An existing group of that name is overwritten only if `replace`."""
+    def _store(self, name: str, members: NDArray[Any], cut: str, color: str | None, replace: bool) -> Group:
         name, color = _checked_name(name), color and _checked_color(color)
-        chosen = self._select(selection) if isinstance(selection, str) else selection
-        if not len(chosen):
+        if not len(members):
             raise InputError(f"The selection is empty, so the group {name!r} was not saved.")
-        ids, key = json.dumps(list(map(str, chosen.source_id.tolist()))), secrets.token_hex(8)
+        ids, key = json.dumps(list(map(str, members.tolist()))), secrets.token_hex(8)
         with self._work.write() as database:
             colors = dict(database.execute("SELECT name, color FROM groups"))
             if name in colors and not replace:
                 raise InputError(f"There is already a group {name!r}. Choose another name, or replace it.")
             if name not in colors and len(colors) >= MAX_GROUPS:
                 raise InputError(f"An atlas holds up to {MAX_GROUPS} groups. Delete one first.")
-            cut = chosen.expression
             # The record of a group that is saved over itself would otherwise point only to itself.
             for (earlier,) in database.execute("SELECT expression FROM groups WHERE name = ?", (name,)):
                 cut = spell_out_group(cut, name, earlier)
@@ -81,11 +69,11 @@ class Groups:
             database.execute("INSERT OR IGNORE INTO groups (name) VALUES (?)", (name,))
             database.execute(
                 "UPDATE groups SET color = ?, expression = ?, size = ?, members = ? WHERE name = ?",
-                (color, cut, len(chosen), key, name),
+                (color, cut, len(members), key, name),
             )
             database.execute("INSERT INTO members VALUES (?, ?)", (key, ids))
             _drop_unused_members(database)
-        return Group(name, color, cut, len(chosen), len(self._rows(key)))
+        return Group(name, color, cut, len(members), len(self._rows(key)))
 
     def rename(self, name: str, new_name: str) -> None:
         """Rename a group. Cuts that use the old name stop with an error."""

@@ -56,7 +56,7 @@ def _columns(atlas: Atlas) -> list[dict[str, Any]]:
             "unit": units.get(name, ""),
             # After a rebuild, loading a measurement would mean making it again.
             "numeric": name in measured or is_numeric(atlas.column(name)),
-            "term": atlas.pin(name),
+            "term": atlas.columns.pin(name),
         }
         for name in atlas.column_names
     ]

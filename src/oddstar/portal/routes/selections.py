@@ -1,6 +1,5 @@
 """Checking a selection, and listing its stars."""
 
-import re
 from collections.abc import Callable
 from typing import Annotated
 
@@ -19,10 +18,9 @@ from oddstar.portal.dependencies import Current, IsOwner, reason
 from oddstar.portal.requests import ColumnName, OneStar, VisitorLabels, Where
 from oddstar.portal.responses import answer, records
 from oddstar.portal.session import Build
+from oddstar.spectra.ids import split_ids
 
 router = APIRouter()
-
-_SEPARATOR = re.compile(r"[\r\n,;\t]+")
 
 
 class PastedIds(BaseModel):
@@ -57,7 +55,7 @@ def check_ids(question: PastedIds, build: Current, request: Request) -> Response
     """The same for ids as people paste them."""
 
     def select() -> Selection:
-        selection = build.atlas.select_ids(split_ids(question.text))
+        selection = build.atlas.select_ids(pasted_ids(question.text))
         if not len(selection):
             build.atlas.stars.rows_of(selection.missing_ids)  # Its error says why a star was dropped.
         return selection
@@ -104,12 +102,11 @@ def queue(question: QueueQuestion, build: Current) -> Response:
     return answer({"total": total, "rows": records(page)})
 
 
-def split_ids(text: str) -> list[str]:
-    """Ids between line ends, commas, semicolons or tabs. Spaces part only numbers: ``HD 5394`` is one id."""
-    if len(_SEPARATOR.findall(text)) > 2 * MAX_VALUES:
+def pasted_ids(text: str) -> list[str]:
+    """The ids in pasted text, without a heading."""
+    if sum(map(text.count, "\n,;\t")) > 2 * MAX_VALUES:
         raise InputError(f"Paste at most {MAX_VALUES:,} ids at once.")
-    items = (" ".join(item.split()).strip("\ufeff'\"[]()") for item in _SEPARATOR.split(text))
-    ids = [one for item in items for one in (item.split() if re.fullmatch(r"[\d ]*", item) else [item])]
+    ids = split_ids(text)
     ids = ids[1:] if ids and ids[0].lower() in ("source_id", "designation") else ids
     if not 0 < len(ids) <= MAX_VALUES:
         raise InputError(f"Paste 1 to {MAX_VALUES:,} ids, not {len(ids):,}.")
