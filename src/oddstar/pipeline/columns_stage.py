@@ -9,7 +9,9 @@ import polars as pl
 
 from oddstar.pipeline import astrometry
 from oddstar.pipeline.catalog_join import Lookup
+from oddstar.pipeline.forest_stages import WEIRDNESS_COLUMNS
 from oddstar.pipeline.quality_cuts import Roster
+from oddstar.pipeline.scores import SCORES
 from oddstar.pipeline.settings import BuildSettings
 from oddstar.progress import Advance
 from oddstar.simulate.catalog import UNITS as GAIA_UNITS
@@ -18,10 +20,13 @@ from oddstar.store.arrays import DROPPED
 from oddstar.store.manifest import COLUMNS
 from oddstar.store.stages import Stage, Stages, digest, write_parquet
 
-_OURS = re.compile(
-    r"snr|gap_share|applied_velocity|in_training|surprise(_rank)?|map_(x|y|poor)(_.*)?"
-    r"|weirdness(_error|_rank|_rank_best|_rank_worst)?"
+REVISION = 1
+
+_OUR_NAMES = (
+    *("snr", "gap_share", "applied_velocity", *WEIRDNESS_COLUMNS),
+    *(name for score in SCORES for name in (*score.columns, *(f"{column}_rank" for column in score.ranked))),
 )
+_OURS = re.compile("|".join([*_OUR_NAMES, "map_(x|y|poor)(_.*)?"]))
 """A catalog's column of such a name gets ``catalog_`` before it, so that it cannot pass for ours."""
 
 
@@ -57,6 +62,8 @@ def columns_stage(
         }
 
     made_from = {
+        "revision": REVISION,
+        "reserved": _OUR_NAMES,
         "pieces": [piece.name for piece in pieces],
         "catalog": digest(lookup.table.columns, lookup.table.hash_rows().to_numpy(), lookup.units),
         "named_rows": lookup.named_rows,

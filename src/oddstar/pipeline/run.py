@@ -17,15 +17,19 @@ from oddstar.pipeline import publish
 from oddstar.pipeline.build_notes import announce, findings
 from oddstar.pipeline.catalog_join import load_catalogs
 from oddstar.pipeline.columns_stage import columns_stage
+from oddstar.pipeline.forest_stages import forest_stages
 from oddstar.pipeline.inputs import Inputs, describe, find_inputs, input_paths, saved_catalogs
-from oddstar.pipeline.method import Method, stars_key
+from oddstar.pipeline.kept_stars import KeptStars
+from oddstar.pipeline.maps import map_stages
 from oddstar.pipeline.quality_cuts import draw_roster
+from oddstar.pipeline.score_stages import StarFacts, score_stages
+from oddstar.pipeline.scores import FIRST_COLUMNS, SCORES
 from oddstar.pipeline.settings import BuildSettings, check_map_name
 from oddstar.pipeline.spectra_stage import plan_intake
 from oddstar.pipeline.workers import Workers, connect
 from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.spectra import Spectra
-from oddstar.store.arrays import Span
+from oddstar.store.arrays import StoredPart, stored_parts
 from oddstar.store.manifest import DEFAULT_MAP, Manifest, damaged
 from oddstar.store.stages import Stage, Stages, digest
 from oddstar.store.stars import Stars
@@ -35,7 +39,6 @@ PART_STARS = 32_768
 """Most stars in one part: the unit of memory use, and of work on a cluster."""
 
 _LIBRARIES = ("oddstar", "numpy", "numba", "scipy", "polars", "astropy", "specutils")
-_FIRST_COLUMNS = ("source_id", "weirdness", "surprise", "snr", "map_x", "map_y")
 
 
 def build_atlas(inputs: Inputs, path: str | os.PathLike[str], settings: BuildSettings) -> None:
@@ -61,13 +64,18 @@ def build_atlas(inputs: Inputs, path: str | os.PathLike[str], settings: BuildSet
         announce(manifest, skipped)
 
         wavelength, ids = intake.reading.recipe.wavelength, ids_to_numpy(roster.kept["source_id"])
-        spans = _spans(pieces, roster.keep_by_piece, roster.has_errors)
-        key = stars_key(ids, roster.kept["checksum"].to_numpy(), wavelength, roster.has_errors)
-        method = Method(stages, workers, spans, ids, key, settings.seed)
+        parts = _parts(pieces, roster.keep_by_piece, roster.has_errors)
+        key = digest(ids, roster.kept["checksum"].to_numpy(), wavelength, roster.has_errors)
+        stars = KeptStars(stages, workers, parts, ids, key, settings.seed)
+        facts = StarFacts(ids, wavelength, roster.kept["velocity"].fill_nan(0).to_numpy(), roster.origin)
         maps = _maps_of(previous) | {settings.map_name: settings.map}
         made = {f"spectra:{number}": piece for number, piece in enumerate(pieces)} | {"columns": columns}
-        made |= _score_stages(method, wavelength, settings)
-        made |= _map_stages(method, made["leaves"], maps)
+        made |= forest_stages(stars, settings.forest)
+        for score in SCORES:
+            made |= score_stages(stars, facts, score)
+            manifest["units"] |= score.units
+        for name, map_settings in maps.items():
+            made |= map_stages(stars, made["leaves"], name, map_settings)
         manifest |= {
             "build_id": digest(made["forest"].name),
             "settings": _settings_json(settings),
@@ -77,7 +85,7 @@ def build_atlas(inputs: Inputs, path: str | os.PathLike[str], settings: BuildSet
                 "skipped": skipped,
             },
             "forest": made["forest"].facts,
-            "parts": [{"folder": span.folder.name, "start": span.start, "stop": span.stop} for span in spans],
+            "parts": [{"folder": part.folder.name, "start": part.start, "stop": part.stop} for part in parts],
         }
         publish.publish(path, manifest | _contents(made, maps, existing))
 
@@ -97,35 +105,21 @@ def change_map(path: str | os.PathLike[str], name: str, settings: MapSettings | 
         elif name == DEFAULT_MAP or maps.pop(name, None) is None:
             others = ", ".join(stars.maps[1:]) or "none"
             raise InputError(f"Cannot remove the map {name!r}. The maps that can be removed are: {others}.")
-        made = _stages_without_maps(stages, stars)
-        key, seed = made["forest"].made_from["stars"], stars.manifest["settings"]["seed"]
-        made |= _map_stages(
-            Method(stages, Workers(), stars.spans, stars.source_id, key, seed), made["leaves"], maps
-        )
+        made = _published_stages(stages, stars, without=(f"map:{name}", f"places:{name}"))
+        if settings is not None:
+            key, seed = made["forest"].made_from["stars"], stars.manifest["settings"]["seed"]
+            kept = KeptStars(stages, Workers(), stars.stored_parts, stars.source_id, key, seed)
+            made |= map_stages(kept, made["leaves"], name, settings)
         publish.publish(path, stars.manifest | _contents(made, maps, existing))
 
 
-def _spans(pieces: Sequence[Stage], keep: Sequence[NDArray[Any]], has_errors: bool) -> list[Span]:
-    cuts = [
+def _parts(pieces: Sequence[Stage], keep: Sequence[NDArray[Any]], has_errors: bool) -> list[StoredPart]:
+    places = (
         (piece.folder, rows.start, rows.stop)
         for piece, kept in zip(pieces, keep, strict=True)
         for rows in chunks(int(kept.sum()), PART_STARS)
-    ]
-    return [Span(number, *cut, has_errors) for number, cut in enumerate(cuts)]
-
-
-def _score_stages(method: Method, wavelength: NDArray[Any], settings: BuildSettings) -> dict[str, Stage]:
-    forest = method.forest(settings.forest)
-    leaves = method.leaves(forest)
-    weirdness = method.weirdness(leaves, settings.forest)
-    model = method.surprise_model(wavelength)
-    return {
-        "forest": forest,
-        "leaves": leaves,
-        "weirdness": weirdness,
-        "surprise_model": model,
-        "surprise": method.surprise(model),
-    }
+    )
+    return stored_parts(places, has_errors)
 
 
 def _maps_of(manifest: Manifest | None) -> dict[str, MapSettings]:
@@ -133,17 +127,10 @@ def _maps_of(manifest: Manifest | None) -> dict[str, MapSettings]:
     return {DEFAULT_MAP: MapSettings()} | {name: MapSettings(**fields) for name, fields in stored.items()}
 
 
-def _map_stages(method: Method, leaves: Stage, maps: dict[str, MapSettings]) -> dict[str, Stage]:
-    made = {}
-    for name, settings in maps.items():
-        made[f"map:{name}"], made[f"places:{name}"] = method.map(leaves, name, settings)
-    return made
-
-
-def _stages_without_maps(stages: Stages, stars: Stars) -> dict[str, Stage]:
+def _published_stages(stages: Stages, stars: Stars, without: Sequence[str]) -> dict[str, Stage]:
     made = {}
     for role, name in stars.manifest["stages"].items():
-        if not role.startswith(("map:", "places:")):
+        if role not in without:
             if (stage := stages.load(name)) is None:
                 raise damaged(stars.path, f"the record of {name} cannot be read")
             made[role] = stage
@@ -166,7 +153,7 @@ def _contents(made: dict[str, Stage], maps: dict[str, MapSettings], existing: se
         "maps": {name: asdict(settings) for name, settings in maps.items()},
         "seconds": seconds,
         "reused": [step for step in seconds if step not in fresh],
-        "columns": {name: columns[name] for name in _FIRST_COLUMNS if name in columns} | columns,
+        "columns": {name: columns[name] for name in FIRST_COLUMNS if name in columns} | columns,
         "stages": {role: stage.name for role, stage in made.items()},
         "files": {
             f"{stage.name}/{name}": size for stage in made.values() for name, size in stage.files.items()

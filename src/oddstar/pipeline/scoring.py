@@ -10,22 +10,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.discovery.surprise.score import surprise
 from oddstar.errors import InputError
 from oddstar.formats.reading import ReadOptions
 from oddstar.metric.neighbors import nearest
-from oddstar.metric.uncertainty import weirdness_error
-from oddstar.metric.weirdness import weirdness
 from oddstar.pipeline.catalog_join import Lookup, are_gaia_ids, load_catalogs
+from oddstar.pipeline.forest_stages import leaves_of, weirdness_columns
 from oddstar.pipeline.inputs import Input, Inputs, describe, find_inputs, input_paths, saved_catalogs
-from oddstar.pipeline.method import leaves_of, map_columns, place_columns
+from oddstar.pipeline.maps import place_columns
 from oddstar.pipeline.prepare import Batch, Reading, prepare_sources
 from oddstar.pipeline.quality_cuts import FLUX_OVER_ERROR
+from oddstar.pipeline.scores import SCORES, Score
 from oddstar.progress import Advance, track, warn
 from oddstar.spectra.ids import designations, ids_to_numpy
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED, Recipe
-from oddstar.spectra.spectra import Normalization, Origin, Spectra
+from oddstar.spectra.spectra import Normalization, Origin, PreparedSpectra, Spectra
 from oddstar.store.stars import Stars
 
 MAX_NEIGHBORS = 100
@@ -68,7 +67,7 @@ def score(
     sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, stars.path, catalog)
     lookup = load_catalogs(catalog, id_column, saved_catalogs(inputs, paths))
     reading = _reading(stars, lookup, normalize, read)
-    scorer = _Scorer(stars, lookup, neighbors, resample)
+    scorer = _Scorer(stars, _scores_of(stars), lookup, neighbors, resample)
     with track("Scoring", sum(source.size for source in sources)) as advance:
         tables = [scorer.table(group) for group in scorer.groups(reading, sources, advance)]
     # A large file can turn out to be damaged after some of its stars were scored.
@@ -79,6 +78,14 @@ def score(
     lookup.require_match(table["source_id"])
     _announce(stars, table, merge_origins(scorer.origins))
     return table
+
+
+def _scores_of(stars: Stars) -> list[Score]:
+    """The scores for which the atlas has a model that today's code can use."""
+    usable = [score for score in SCORES if stars.revision(f"{score.name}_model") == score.revision]
+    if lacking := [name for score in SCORES if score not in usable for name in score.columns]:
+        warn(f"Note: an earlier release built this atlas. Rebuild it to score by {', '.join(lacking)}.")
+    return usable
 
 
 def _reading(
@@ -97,6 +104,7 @@ def _reading(
 @dataclass(frozen=True, eq=False)
 class _Scorer:
     stars: Stars
+    scores: Sequence[Score]
     lookup: Lookup
     neighbors: int
     resample: bool
@@ -124,19 +132,18 @@ class _Scorer:
         """The results for some batches, and the ``file`` of each star."""
         ledger = pl.concat([batch.ledger for batch in group], how="vertical_relaxed")
         own = pl.concat([batch.columns for batch in group], how="diagonal_relaxed")
-        flux = np.concatenate([batch.prepared.flux for batch in group])
-        leaves = leaves_of(self.stars.forest, flux)
-        scores = self._weirdness(ledger["source_id"], leaves) | {"surprise": self._surprise(group, flux)}
-        places = {
-            column: values
-            for name in self.stars.maps
-            for column, values in zip(
-                map_columns(name), place_columns(self.stars.star_map(name), leaves), strict=True
-            )
-        }
-        usable = ledger["problem"].is_null()
+        spectra = self._spectra(group, ledger)
+        leaves = leaves_of(self.stars.forest, spectra.flux)
+        rows = self._own_ids.rows(spectra.source_id)
+        scores = self._weirdness(rows, leaves)
+        for score in self.scores:
+            scores |= score.evaluate(self.stars.stage(f"{score.name}_model"), spectra)
+            scores |= {f"{name}_rank": self._ranks(name, scores[name], rows) for name in score.ranked}
+        places: dict[str, Any] = {}
+        for name in self.stars.maps:
+            places |= place_columns(name, self.stars.star_map(name), leaves)
         results = pl.DataFrame(scores | places | self._neighbors(leaves), nan_to_null=True)
-        results = results.select(pl.when(usable).then(pl.all()).name.keep())
+        results = results.select(pl.when(ledger["problem"].is_null()).then(pl.all()).name.keep())
         first, rest = results.select(list(scores)), results.drop(list(scores))
         return pl.DataFrame(
             [*_names(ledger["source_id"], group), *first, *self._snr(ledger, own), *rest, *_warnings(ledger)]
@@ -167,35 +174,37 @@ class _Scorer:
                 "Use `normalize='median'` or `normalize='continuum'`."
             )
 
-    def _weirdness(self, ids: pl.Series, leaves: NDArray[np.uint16]) -> dict[str, Any]:
-        counts = self.stars.leaf_counts
-        score, error = (
-            weirdness(leaves, counts, counted=False),
-            weirdness_error(leaves, counts, counted=False),
+    def _spectra(self, group: Sequence[Batch], ledger: pl.DataFrame) -> PreparedSpectra:
+        """Errors count only where the atlas has them too, since its models were fitted with or without."""
+        batches = [batch.prepared for batch in group]
+        flux = np.concatenate([one.flux for one in batches])
+        flux[ledger["problem"].is_not_null().to_numpy()] = 1  # No model need cope with what is not scored.
+        errors = [
+            np.full_like(one.flux, np.nan) if one.flux_error is None else one.flux_error for one in batches
+        ]
+        return PreparedSpectra(
+            ids_to_numpy(ledger["source_id"]),
+            self.stars.wavelength,
+            flux,
+            np.concatenate(errors) if self.stars.manifest["has_errors"] else None,
+            origin=self.stars.origin,
+            applied_velocity=ledger["velocity"].fill_nan(0).to_numpy(),
         )
-        rank = len(self.stars) - np.searchsorted(self._ascending_weirdness, score, side="right") + 1
-        rows = self._own_ids.rows(ids_to_numpy(ids))
+
+    def _weirdness(self, rows: NDArray[np.int64], leaves: NDArray[np.uint16]) -> dict[str, Any]:
+        columns = dict(weirdness_columns(leaves, self.stars.leaf_counts, counted=False))
         known = np.flatnonzero(rows >= 0)
         known = known[(self.stars.leaves(rows[known]) == leaves[known]).all(axis=1)]
-        columns = {"weirdness": score, "weirdness_error": error, "weirdness_rank": rank}
         for name, values in columns.items():
             values[known] = self.stars.column(name).gather(rows[known]).to_numpy()
-        return columns
+        return columns | {"weirdness_rank": self._ranks("weirdness", columns["weirdness"], rows)}
 
-    def _surprise(self, group: Sequence[Batch], flux: NDArray[np.float32]) -> NDArray[np.float64]:
-        """Errors count only where the atlas has them too, since its model was calibrated with or without."""
-        model = self.stars.surprise_model
-        errors = [batch.prepared.flux_error if self.stars.manifest["has_errors"] else None for batch in group]
-        with_errors = np.repeat(
-            [error is not None for error in errors], [len(batch.ledger) for batch in group]
-        )
-        values = np.empty(len(flux))
-        if with_errors.any():
-            given = np.concatenate([error for error in errors if error is not None])
-            values[with_errors] = surprise(model, flux if with_errors.all() else flux[with_errors], given)
-        if not with_errors.all():
-            values[~with_errors] = surprise(model, flux[~with_errors], None)
-        return values
+    def _ranks(self, name: str, values: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Where values would stand among the atlas's. A star that has its own value keeps its own rank."""
+        theirs = self.stars.column(name).to_numpy()
+        ranks = np.searchsorted(np.sort(-theirs), -values) + 1
+        same = (rows >= 0) & np.isclose(values, theirs[rows], rtol=1e-6, atol=0)
+        return np.where(same, self.stars.column(f"{name}_rank").to_numpy()[rows], ranks)
 
     def _neighbors(self, leaves: NDArray[np.uint16]) -> dict[str, object]:
         if not self.neighbors:
@@ -217,10 +226,6 @@ class _Scorer:
         named = pl.when(pl.col("listed").is_null()).then(pl.lit(FLUX_OVER_ERROR)).otherwise(pl.lit(source))
         below = (snr < preparation["min_snr"]) & (preparation["min_snr"] > 0)
         return offered.select(snr=snr, snr_source=pl.when(snr.is_not_null()).then(named), below_snr_cut=below)
-
-    @cached_property
-    def _ascending_weirdness(self) -> NDArray[np.float64]:
-        return np.sort(self.stars.column("weirdness").to_numpy())
 
     @cached_property
     def _own_ids(self) -> Lookup:

@@ -30,7 +30,10 @@ from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.preparation import Recipe
 from oddstar.store.arrays import WAVELENGTH
 from oddstar.store.manifest import Manifest, stage_names
-from oddstar.store.stages import Stage, Stages, digest, read_parquet, release
+from oddstar.store.stages import Stage, Stages, digest, read_parquet
+
+REVISION = 1
+"""Covers the readers and the preparation too."""
 
 # Each piece costs whoever opens the atlas two open files, so there are few of them; and each is the unit
 # that a killed build loses and that a cluster shares out, so none is very large.
@@ -126,7 +129,7 @@ def plan_intake(
     choices = digest(
         asdict(replace(settings.read, skip_bad=False)),
         [settings.window, settings.normalize, settings.shift],
-        [settings.velocity_column, release()],
+        [settings.velocity_column, REVISION],
     )
     published = stage_names(previous)
     earlier = [piece for piece in stages.of_kind(KIND) if piece.name in published]

@@ -6,12 +6,12 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
 from oddstar.errors import InputError
 from oddstar.pipeline.publish import ResumableError
 from oddstar.progress import Advance, no_progress, say
-from oddstar.store.stages import release
 from oddstar.threads import TaskMap, map_threads
 
 _CONNECT_SECONDS = 10
@@ -80,7 +80,7 @@ def _map_on_cluster(client: Any, function: Callable[[Any], R], items: Iterable[A
     # scheduler can make it again if the workers that hold it die, which it cannot do for scattered data.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        shared = client.submit(partial(_checked, function, release()), pure=False)
+        shared = client.submit(partial(_checked, function, version("oddstar")), pure=False)
     futures = [client.submit(partial(_call, item=item), shared, pure=False) for item in items][::-1]
     try:
         while futures:
@@ -100,8 +100,10 @@ def _map_on_cluster(client: Any, function: Callable[[Any], R], items: Iterable[A
 
 
 def _checked(function: R, expected: str) -> R:
-    if release() != expected:
-        raise InputError(f"A worker has oddstar {release()}, but this is {expected}. Install one release.")
+    if version("oddstar") != expected:
+        raise InputError(
+            f"A worker has oddstar {version('oddstar')}, but this is {expected}. Install one release."
+        )
     return function
 
 

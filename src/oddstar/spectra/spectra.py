@@ -88,3 +88,14 @@ class Spectra:
             columns={name: values[rows] for name, values in self.columns.items()},
             velocity=None if self.velocity is None else self.velocity[rows],
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PreparedSpectra(Spectra):
+    """Spectra as an atlas holds them. If only some stars have errors, the others' are rows of NaN."""
+
+    applied_velocity: NDArray[np.float64]
+    """(n,) km/s by which each star was shifted to its rest frame; 0 if it was not."""
+
+    def take(self, rows: slice | NDArray[Any]) -> Self:
+        return replace(super().take(rows), applied_velocity=self.applied_velocity[rows])

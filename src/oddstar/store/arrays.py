@@ -36,10 +36,12 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Span:
+class StoredPart:
     """Where one part's spectra lie on disk. Small enough to send to a worker."""
 
     number: int
+    first_row: int
+    """In the atlas."""
     folder: Path
     start: int
     stop: int
@@ -51,6 +53,11 @@ class Span:
         return self.stop - self.start
 
     @property
+    def rows(self) -> slice:
+        """Its rows in the atlas."""
+        return slice(self.first_row, self.first_row + self.size)
+
+    @property
     def leaves_file(self) -> str:
         """The name of this part's file in the leaves stage."""
         return f"leaves-{self.number:05d}.npy"
@@ -60,6 +67,14 @@ class Span:
 
     def flux_error(self, open_array: OpenArray = map_array) -> NDArray[np.float32] | None:
         return open_array(self.folder / FLUX_ERROR)[self.start : self.stop] if self.has_errors else None
+
+
+def stored_parts(places: Iterable[tuple[Path, int, int]], has_errors: bool) -> list[StoredPart]:
+    """An atlas's parts, from the folder, start and stop of each."""
+    parts: list[StoredPart] = []
+    for number, place in enumerate(places):
+        parts.append(StoredPart(number, parts[-1].rows.stop if parts else 0, *place, has_errors))
+    return parts
 
 
 def gather(arrays: Iterable[NDArray[Any]], rows: NDArray[np.int64]) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from oddstar.store.manifest_shape import SHAPE, misfit
 FORMAT = 1
 MANIFEST = "manifest.json"
 STAGES = "stages"
+RECORD = "stage.json"
 MARKER = "oddstar-atlas.txt"
 """Written before anything else, so that a folder whose first build was killed is known to be ours."""
 COLUMNS = "columns.parquet"

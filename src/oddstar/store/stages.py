@@ -1,4 +1,8 @@
-"""Stage folders: each is named for what it was made from, and appears whole or not at all."""
+"""Stage folders: each is named for what it was made from, and appears whole or not at all.
+
+What a stage is made from includes the ``REVISION`` of its module, or the name of a stage that has one. Raise
+the revision with any change to the results; then that stage and all that follow from it are redone.
+"""
 
 import hashlib
 import json
@@ -8,9 +12,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +21,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.progress import Advance, say, track
-from oddstar.store.manifest import size_problem
+from oddstar.store.manifest import RECORD, size_problem
 from oddstar.tables import atomic
 
-_RECORD = "stage.json"
 _DRAFT = "draft"
 _SEALED_BYTES = 2**20
 
@@ -42,10 +43,9 @@ def digest(*things: Any) -> str:
     return hasher.hexdigest()[:16]
 
 
-@cache
-def release() -> str:
-    """Part of what every stage is made from, since another release may compute otherwise."""
-    return version("oddstar")
+def as_floats(settings: Any) -> dict[str, float]:
+    """A dataclass of numbers, such that 1 and 1.0 name the same stage."""
+    return {name: float(value) for name, value in asdict(settings).items()}
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Stages:
         """The stage of this name, unless it is absent or damaged."""
         folder = self.root / name
         try:
-            stage = Stage(folder, **json.loads((folder / _RECORD).read_bytes()))
+            stage = Stage(folder, **json.loads((folder / RECORD).read_bytes()))
         except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
             return None
         return (
@@ -131,7 +131,7 @@ class Stages:
         sizes = {file.relative_to(draft).as_posix(): file.stat().st_size for file in files}
         record = {"made_from": made_from, "facts": facts, "files": sizes, "seconds": seconds}
         text = to_json(record | {"seal": _seal(draft, sizes)})
-        (draft / _RECORD).write_text(text, encoding="utf-8")
+        (draft / RECORD).write_text(text, encoding="utf-8")
         folder = self.root / _name(kind, made_from)
         self.delete([folder.name])
         return Stage(draft.rename(folder), **json.loads(text))
@@ -151,7 +151,7 @@ class Stages:
 
 
 def _name(kind: str, made_from: dict[str, Any]) -> str:
-    return f"{kind}-{digest(made_from, release())}"
+    return f"{kind}-{digest(made_from)}"
 
 
 def _seal(folder: Path, sizes: dict[str, int]) -> int:

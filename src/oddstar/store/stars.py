@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,18 +21,18 @@ from oddstar.errors import InputError
 from oddstar.metric.neighbors import distances
 from oddstar.metric.sampling import choose
 from oddstar.spectra.ids import ids_to_numpy, parse_ids
-from oddstar.spectra.spectra import Origin, Spectra
+from oddstar.spectra.spectra import Origin, PreparedSpectra
 from oddstar.store.arrays import (
     DROPPED,
     LEAF_COUNTS,
     WAVELENGTH,
     Part,
-    Span,
     gather,
     gather_errors,
     map_array,
+    stored_parts,
 )
-from oddstar.store.manifest import COLUMNS, MANIFEST, STAGES, check_files, damaged, read_manifest
+from oddstar.store.manifest import COLUMNS, MANIFEST, RECORD, STAGES, check_files, damaged, read_manifest
 from oddstar.store.summary import summarize
 from oddstar.threads import map_threads
 
@@ -64,6 +65,9 @@ class Stars:
         self.gaia_ids: bool = self.manifest["gaia_ids"]
         """Whether the ids are real Gaia source ids."""
         self.column_names: list[str] = list(self.manifest["columns"])
+        ours = [name for name in self.column_names if self.column_version(name) != self.stage("columns").name]
+        self.scores: list[str] = [name for name in ours if f"{name}_rank" in ours]
+        """The columns by which the build ranked its stars."""
         self.units: dict[str, str] = self.manifest["units"]
         self.maps: list[str] = list(self.manifest["maps"])
 
@@ -81,6 +85,13 @@ class Stars:
     def stage(self, role: str) -> Path:
         """The folder of a stage, such as ``"forest"`` or ``"map:default"``."""
         return self.path / STAGES / str(self.manifest["stages"][role])
+
+    def revision(self, role: str) -> int | None:
+        """The revision of the code that made a stage, or None if the atlas has no such stage."""
+        if role not in self.manifest["stages"]:
+            return None
+        with self._reading(f"the record of {role}"):
+            return int(json.loads((self.stage(role) / RECORD).read_bytes())["made_from"].get("revision", 1))
 
     def column(self, name: str) -> pl.Series:
         """One column for all stars. Missing values are null."""
@@ -136,14 +147,22 @@ class Stars:
     def _shuffled(self) -> NDArray[np.int64]:
         return choose(self.source_id, len(self), 0, "sample")
 
-    def spectra(self, rows: ArrayLike) -> Spectra:
+    def spectra(self, rows: ArrayLike) -> PreparedSpectra:
         """The prepared spectra of some rows, NaN where nothing was measured."""
         picked = self._checked(rows)
         flux = gather((part.flux for part in self.parts), picked)
         flux_error = gather_errors(
             (part.flux_error for part in self.parts), picked, self.manifest["has_errors"]
         )
-        return Spectra(self.source_id[picked], self.wavelength, flux, flux_error, origin=self.origin)
+        ids, velocity = self.source_id[picked], self._applied_velocity[picked]
+        return PreparedSpectra(
+            ids, self.wavelength, flux, flux_error, origin=self.origin, applied_velocity=velocity
+        )
+
+    @cached_property
+    def _applied_velocity(self) -> NDArray[np.float64]:
+        shifted = "applied_velocity" in self.column_names
+        return self.column("applied_velocity").fill_null(0).to_numpy() if shifted else np.zeros(len(self))
 
     def leaves(self, rows: ArrayLike) -> NDArray[np.uint16]:
         """(len(rows), trees): the leaf of each star in each tree."""
@@ -197,32 +216,32 @@ class Stars:
         with self._reading("the list of dropped rows"):
             return pl.read_parquet(self.stage("columns") / DROPPED, glob=False)
 
-    def _spans(self) -> list[Span]:
-        root, has_errors = self.path / STAGES, self.manifest["has_errors"]
-        return [
-            Span(number, root / part["folder"], part["start"], part["stop"], has_errors)
-            for number, part in enumerate(self.manifest["parts"])
-        ]
-
     def _open(self) -> None:
         self._stamp = self._manifest_stamp()
         self.manifest = read_manifest(self.path)
         with self._reading("a file"):
             check_files(self.path, self.manifest)
-            self.spans = self._spans()
+            places = [
+                (self.path / STAGES / p["folder"], p["start"], p["stop"]) for p in self.manifest["parts"]
+            ]
+            self.stored_parts = stored_parts(places, self.manifest["has_errors"])
             # Mapped at once, because a rebuild deletes these files and only a mapped file outlives that.
             self.parts = self._map_parts()
-            self.wavelength: NDArray[np.float64] = np.load(self.spans[0].folder / WAVELENGTH)
+            self.wavelength: NDArray[np.float64] = np.load(self.stored_parts[0].folder / WAVELENGTH)
             self.origin = origin_from_json(self.manifest["origin"])
 
     def _map_parts(self) -> list[Part]:
         mapped = cache(map_array)  # Parts that share a file share one map of it.
-        parts, start = [], 0
-        for span in self.spans:
-            leaves = map_array(self.stage("leaves") / span.leaves_file)
-            parts.append(Part(start, span.flux(mapped), span.flux_error(mapped), leaves))
-            start += span.size
-        return parts
+        leaves = self.stage("leaves")
+        return [
+            Part(
+                part.first_row,
+                part.flux(mapped),
+                part.flux_error(mapped),
+                map_array(leaves / part.leaves_file),
+            )
+            for part in self.stored_parts
+        ]
 
     def _checked(self, rows: ArrayLike) -> NDArray[np.int64]:
         picked = np.atleast_1d(rows)
