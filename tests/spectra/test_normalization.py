@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.interpolate import BSpline
+from scipy.ndimage import minimum_filter1d
 
 from oddstar.errors import InputError
 from oddstar.spectra.normalization import continuum, median_flux, normalize
@@ -23,13 +24,18 @@ def naive_continuum(flux):
     basis = BSpline.design_matrix(position, np.arange(-2.0, pieces + 3), 2).toarray()
     ties = np.diff(np.eye(pieces + 2), axis=0)
     used = np.isfinite(flux)
+    third = np.minimum((3 * position).astype(int), 3 * pieces - 1)
+    places = np.unique(third[used])
+    levels, places = np.array([np.median(flux[used & (third == k)]) for k in places]), (places + 0.5) / 3
+    weighted = basis * np.interp(position, places, levels / np.median(levels))[:, None] ** -2
     for _ in range(10):
-        normal = basis[used].T @ basis[used] + 1e-3 * ties.T @ ties
-        fitted = basis @ np.linalg.solve(normal, basis[used].T @ flux[used])
+        normal = weighted[used].T @ basis[used] + 1e-3 * ties.T @ ties
+        fitted = basis @ np.linalg.solve(normal, weighted[used].T @ flux[used])
         residual = flux - fitted
         sigma = np.array([np.sqrt(np.mean(residual[used & (piece == k)] ** 2)) for k in range(pieces)])[piece]
         used = (residual >= -2 * sigma) & (residual <= 3 * sigma)
-    return fitted
+    floor = np.interp(position, places, minimum_filter1d(levels, 3, mode="nearest"), left=0, right=0)
+    return np.maximum(fitted, floor)
 
 
 def test_the_continuum_equals_a_plain_least_squares_fit():
@@ -48,6 +54,13 @@ def test_the_continuum_passes_over_lines_spikes_and_gaps():
     miss = np.abs(continuum(WAVELENGTH, flux) / SHAPE - 1)[:, measured]
     assert np.median(miss) < 0.002
     assert np.percentile(miss, 98) < 0.02
+
+
+def test_a_huge_hump_gives_no_second_one_beside_it():
+    hump = 1 + 300 / (1 + ((WAVELENGTH - 660) / 2) ** 2) ** 2
+    flux = (SHAPE * hump * np.random.default_rng(0).normal(1, 0.002, (1, len(SHAPE)))).astype(np.float32)
+    normal, _ = normalize(WAVELENGTH, flux, None, "continuum")
+    assert normal[0, WAVELENGTH < 645].max() < 1.05
 
 
 def test_the_median_is_numpys():

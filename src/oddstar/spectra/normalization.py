@@ -17,6 +17,8 @@ _CLIP_BELOW, _CLIP_ABOVE = 2.0, 3.0
 _PASSES = 10
 # Ties each spline coefficient to the next, which matters only where a gap leaves them free.
 _STIFFNESS = 1e-3
+_LEVELS_PER_PIECE = 3
+_LOWEST_LEVEL = 0.1  # Of the typical level.
 
 Floats = NDArray[np.float64]
 
@@ -49,7 +51,11 @@ def median_flux(flux: NDArray[Any]) -> NDArray[Any]:
 
 
 def continuum(wavelength: Floats, flux: NDArray[Any]) -> NDArray[np.float32]:
-    """Each star's pseudo-continuum, (n, bins): a least-squares spline that lines are clipped from."""
+    """Each star's pseudo-continuum, (n, bins): a least-squares spline that lines are clipped from.
+
+    Beside a huge hump a spline swings low, and dividing by it would invent a second hump. So misfit counts
+    relative to the local median flux, and the continuum never lies under all of three such medians in a row.
+    """
     position = np.log(wavelength / wavelength[0])
     pieces = max(1, round(position[-1] / _KNOT_SPACING))
     position *= pieces / position[-1]
@@ -57,21 +63,47 @@ def continuum(wavelength: Floats, flux: NDArray[Any]) -> NDArray[np.float32]:
     t = position - piece
     basis = np.stack([(1 - t) ** 2 / 2, 0.5 + t * (1 - t), t**2 / 2], axis=1)
     fitted = np.empty(flux.shape, np.float32)
-    _fit_continua(piece, basis, np.require(flux, np.float32, ["C", "W", "E"]), fitted)
+    _fit_continua(position, piece, basis, np.require(flux, np.float32, ["C", "W", "E"]), fitted)
     return fitted
 
 
 @kernel
 def _fit_continua(
-    piece: NDArray[np.int64], basis: Floats, flux: NDArray[np.float32], fitted: NDArray[np.float32]
+    position: Floats,
+    piece: NDArray[np.int64],
+    basis: Floats,
+    flux: NDArray[np.float32],
+    fitted: NDArray[np.float32],
 ) -> None:
-    used = np.empty(len(piece), np.bool_)
+    places = (np.arange(_LEVELS_PER_PIECE * (piece[-1] + 1)) + 0.5) / _LEVELS_PER_PIECE
+    starts = np.searchsorted(position, places - 0.5 / _LEVELS_PER_PIECE)
     for star in range(len(flux)):
-        for i in range(len(piece)):
-            used[i] = np.isfinite(flux[star, i])
+        used = np.isfinite(flux[star])
+        levels = _local_medians(flux[star], starts)
+        at, levels = places[np.isfinite(levels)], levels[np.isfinite(levels)]
+        if len(levels) == 0 or np.median(levels) <= 0:
+            fitted[star] = np.nan
+            continue
+        weight = np.interp(position, at, np.maximum(levels / np.median(levels), _LOWEST_LEVEL)) ** -2
         for _ in range(_PASSES):
-            _fit_spline(piece, basis, flux[star], used, fitted[star])
+            _fit_spline(piece, basis, flux[star], weight, used, fitted[star])
             _clip_lines(piece, flux[star], fitted[star], used)
+        lowest = np.array([levels[max(k - 1, 0) : k + 2].min() for k in range(len(levels))])
+        floor = np.interp(position, at, lowest)
+        for i in range(len(piece)):
+            if at[0] < position[i] < at[-1]:
+                fitted[star, i] = max(fitted[star, i], floor[i])
+
+
+@kernel
+def _local_medians(flux: NDArray[np.float32], starts: NDArray[np.int64]) -> Floats:
+    medians = np.full(len(starts), np.nan)
+    for k in range(len(starts)):
+        some = flux[starts[k] : starts[k + 1] if k + 1 < len(starts) else len(flux)]
+        some = some[np.isfinite(some)]
+        if len(some):
+            medians[k] = np.median(some)
+    return medians
 
 
 @kernel
@@ -79,6 +111,7 @@ def _fit_spline(
     piece: NDArray[np.int64],
     basis: Floats,
     flux: NDArray[np.float32],
+    weight: Floats,
     used: NDArray[np.bool_],
     fitted: NDArray[np.float32],
 ) -> None:
@@ -92,9 +125,9 @@ def _fit_spline(
     for i in range(len(piece)):
         if used[i]:
             for a in range(3):
-                solution[piece[i] + a] += basis[i, a] * flux[i]
+                solution[piece[i] + a] += weight[i] * basis[i, a] * flux[i]
                 for b in range(a, 3):
-                    band[piece[i] + a, b - a] += basis[i, a] * basis[i, b]
+                    band[piece[i] + a, b - a] += weight[i] * basis[i, a] * basis[i, b]
     _solve_banded(band, solution)
     for i in range(len(piece)):
         k = piece[i]
