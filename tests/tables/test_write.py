@@ -3,6 +3,7 @@ import errno
 import io
 import json
 from pathlib import Path
+from urllib.parse import unquote
 
 import polars as pl
 import pytest
@@ -38,7 +39,11 @@ awkward = st.text(st.sampled_from("ab1 ,;\"'\\\n\r\t#=&<>%:{é星😀\u2028\x85"
 def header_of(data, format):
     """A file's header, as read without our own readers."""
     if format == "csv":
-        return json.loads(next(csv.DictReader(io.StringIO(data.decode(), newline="")))["provenance"])
+        return json.loads(
+            unquote(
+                "".join(row["provenance"] for row in csv.DictReader(io.StringIO(data.decode(), newline="")))
+            )
+        )
     if format == "ecsv":
         return Table.read(io.BytesIO(data), format="ascii.ecsv").meta
     if format == "fits":
@@ -77,7 +82,7 @@ def test_astropy_reads_it_with_no_options(tmp_path, format):
 def test_an_empty_selection_gives_its_columns_and_no_rows(tmp_path, format):
     write_table(TABLE.clear(), tmp_path / f"none.{format}", meta={"selection": "snr < 0"})
     table = Table.read(tmp_path / f"none.{format}")
-    assert (len(table), table.colnames) == (0, TABLE.columns)
+    assert (len(table), table.colnames) == (0, TABLE.columns + ["provenance"] * (format == "csv"))
 
 
 @pytest.mark.parametrize("format", MEDIA_TYPES)
@@ -135,7 +140,7 @@ def test_characters_that_xml_forbids_are_replaced():
 
 def test_a_designation_that_the_table_has_is_kept():
     table = pl.DataFrame({"source_id": [5], "designation": ["Gaia DR4 5"]})
-    assert table_bytes(table, "csv", gaia_ids=True) == b'source_id,designation\n5,"Gaia DR4 5"\n'
+    assert b'source_id,designation,provenance\n5,"Gaia DR4 5",' in table_bytes(table, "csv", gaia_ids=True)
 
 
 def test_a_failed_export_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):

@@ -64,7 +64,9 @@ def report(
     files[tex] = latex_table(weirdest.as_table(atlas, listed)).encode()
     files[PAGE] = _page(atlas, sections, files).encode()
 
-    provenance.write(atlas.stars, weirdest.as_frame(listed), folder / csv, {"content": "the weirdest stars"})
+    provenance.write(
+        atlas.stars, weirdest.as_frame(listed), folder / csv, {"content": "the weirdest stars"}, force=True
+    )
     _save(folder, files)
     for omission in exhibits:
         if isinstance(omission, Omission):

@@ -1,14 +1,14 @@
 """Tables that leave an atlas, with a header that says where they came from."""
 
 import json
-from collections.abc import Mapping
-from os import PathLike
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import polars as pl
 
 from oddstar.store.stars import Stars
-from oddstar.tables.write import write_table
+from oddstar.tables.outputs import FilePath, check_output
+from oddstar.tables.write import export_table, table_format
 
 
 def header(stars: Stars, meta: Mapping[str, str], units: Mapping[str, str] | None = None) -> dict[str, Any]:
@@ -21,15 +21,33 @@ def header(stars: Stars, meta: Mapping[str, str], units: Mapping[str, str] | Non
     return {"meta": {**meta, **facts}, "units": units, "gaia_ids": stars.gaia_ids}
 
 
+def check(
+    stars: Stars, path: FilePath, *, inputs: Iterable[FilePath | None] = (), force: bool = False
+) -> None:
+    """Refuse at once a path that `write` would refuse after the work is done."""
+    table_format(path)
+    check_output(path, inputs=[*atlas_inputs(stars), *inputs], force=force)
+
+
 def write(
     stars: Stars,
     table: pl.DataFrame,
-    path: str | PathLike[str],
+    path: FilePath,
     meta: Mapping[str, str],
     units: Mapping[str, str] | None = None,
+    *,
+    inputs: Iterable[FilePath | None] = (),
+    force: bool = False,
 ) -> None:
-    """Write a table under that header."""
-    write_table(table, path, **header(stars, meta, units))
+    """Write a table under that header, but never over the atlas, its inputs or the other `inputs`."""
+    protected = [*atlas_inputs(stars), *inputs]
+    export_table(table, path, **header(stars, meta, units), inputs=protected, force=force)
+
+
+def atlas_inputs(stars: Stars) -> list[FilePath]:
+    """An atlas's own folder, and the spectra and catalogs that it was built from."""
+    facts = stars.info()
+    return [stars.path, *facts["inputs"], *facts["catalog"]["files"]]
 
 
 def describe_groups(cuts: Mapping[str, str]) -> dict[str, str]:

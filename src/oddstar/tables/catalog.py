@@ -186,7 +186,7 @@ def _is_wanted(column: pl.Series, source: str) -> bool:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         say(f"{source}: left out column {column.name!r}, which holds arrays.")
         return False
-    if column.name == PROVENANCE and column.dtype == pl.String and column.count() <= 1:
+    if column.name == PROVENANCE and column.dtype == pl.String and column.str.starts_with('{"').any():
         return False
     return not re.fullmatch(_INDEX_NAME, column.name.strip().lower())
 

@@ -7,7 +7,7 @@ import os
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 from xml.sax.saxutils import quoteattr
@@ -24,9 +24,11 @@ from oddstar.tables.escapes import (
     PARQUET_UNITS,
     PROVENANCE,
     guard_formulas,
+    header_cells,
     literal_name,
     to_ascii,
 )
+from oddstar.tables.outputs import SEAL, FilePath, output, seal
 
 Header = Mapping[str, str]
 
@@ -58,7 +60,7 @@ def write_table(
     meta: Header | None = None,
     gaia_ids: bool = False,
 ) -> None:
-    """Write a table in the format of the path's suffix. The file appears whole or not at all.
+    """Write one of oddstar's own tables, in the format of the suffix. For a user's file, see `export_table`.
 
     Parameters
     ----------
@@ -66,10 +68,25 @@ def write_table(
     meta : text for the file's header, such as how the rows were selected
     gaia_ids : add ``designation`` (``Gaia DR3 <source_id>``), which a spreadsheet cannot round
     """
-    path = Path(path).expanduser()
     format = table_format(path)
-    with replacing(path) as file:
+    with replacing(Path(path).expanduser()) as file:
         _write(table, format, file, units or {}, meta or {}, gaia_ids)
+
+
+def export_table(
+    table: pl.DataFrame,
+    path: FilePath,
+    *,
+    units: Header | None = None,
+    meta: Header | None = None,
+    gaia_ids: bool = False,
+    inputs: Iterable[FilePath | None] = (),
+    force: bool = False,
+) -> None:
+    """`write_table` to a path that a user chose, if `check_output` allows it."""
+    format = table_format(path)
+    with output(path, inputs=inputs, force=force) as file:
+        _write(table, format, file, units or {}, {"creator": SEAL, **(meta or {})}, gaia_ids)
 
 
 def table_bytes(
@@ -80,10 +97,11 @@ def table_bytes(
     meta: Header | None = None,
     gaia_ids: bool = False,
 ) -> bytes:
-    """What `write_table` would write, for a format named as in `MEDIA_TYPES`."""
+    """What `export_table` would write, for a format named as in `MEDIA_TYPES`."""
     file = io.BytesIO()
-    _write(table, table_format(format), file, units or {}, meta or {}, gaia_ids)
-    return file.getvalue()
+    _write(table, table_format(format), file, units or {}, {"creator": SEAL, **(meta or {})}, gaia_ids)
+    seal(content := bytearray(file.getbuffer()))
+    return bytes(content)
 
 
 def table_format(name: str | os.PathLike[str]) -> str:
@@ -114,12 +132,11 @@ def _write_rows(table: pl.DataFrame, names: list[str], file: BinaryIO) -> None:
 
 def _write_csv(table: pl.DataFrame, file: BinaryIO, units: Header, meta: Header) -> None:
     columns = [guard_formulas(column) if column.dtype == pl.String else column for column in table]
-    if meta and len(table):
-        header = json.dumps({**meta, "units": units} if units else meta)
+    if meta:
         name = PROVENANCE
         while name in table.columns:
             name += "_"
-        columns.append(pl.Series(name, [header]).extend_constant(None, len(table) - 1))
+        columns.append(header_cells({**meta, "units": units} if units else meta, len(table)).alias(name))
     table = pl.DataFrame(columns)
     _write_rows(table, guard_formulas(pl.Series(table.columns, dtype=pl.String)).to_list(), file)
 
@@ -227,7 +244,7 @@ def _write_fits(table: pl.DataFrame, file: BinaryIO, units: Header, meta: Header
     with warnings.catch_warnings(action="ignore", category=fits.verify.VerifyWarning):  # about odd names
         hdu = fits.BinTableHDU.from_columns(np.rec.fromarrays(arrays, dtype=fields), character_as_bytes=True)
     hdu.header.extend(cards)
-    hdu.header.extend((f"HIERARCH {key}", to_ascii(value)) for key, value in meta.items())
+    hdu.header.extend((f"HIERARCH {key.upper()}", to_ascii(value)) for key, value in meta.items())
     fits.HDUList([fits.PrimaryHDU(), hdu]).writeto(file)
 
 

@@ -119,10 +119,12 @@ class SavedGroups:
         schema = dict.fromkeys(["group", "color", "source_id"], pl.String)
         return with_presence(pl.DataFrame(saved, schema, orient="row"), self._stars)
 
-    def export(self, path: str | PathLike[str]) -> None:
+    def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write `table` in the format of the file's suffix, with each group's cut in the header."""
         cuts = dict(self._work.read("SELECT name, expression FROM groups ORDER BY rowid"))
-        write(self._stars, self.table(), path, meta={"content": "groups"} | describe_groups(cuts))
+        write(
+            self._stars, self.table(), path, meta={"content": "groups"} | describe_groups(cuts), force=force
+        )
 
     def list(self) -> Sequence[Group]:
         """All groups, oldest first."""

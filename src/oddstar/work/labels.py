@@ -63,9 +63,9 @@ class Labels:
         schema = dict.fromkeys(["source_id", "label", "note", "changed"], pl.String)
         return with_presence(pl.DataFrame(rows, schema, orient="row"), self._stars)
 
-    def export(self, path: str | PathLike[str]) -> None:
+    def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write `table` in the format of the file's suffix."""
-        write(self._stars, self.table(), path, meta={"content": "labels and notes"})
+        write(self._stars, self.table(), path, meta={"content": "labels and notes"}, force=force)
 
     def _key(self, source_id: int | str) -> str:
         return str(self._stars.source_id[self._stars.rows_of([source_id])[0]])
