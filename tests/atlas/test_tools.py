@@ -75,7 +75,7 @@ def test_a_damaged_measurement_is_made_again(own):
 def test_calcium_outside_the_window_is_refused_whole(own):
     with pytest.raises(InputError, match="cover 852 to"):
         own.measure_calcium()
-    assert not own.measurements.recipes()
+    assert not own.measurements.saved()
 
 
 def test_identical_groups_equal_a_count_of_distinct_rows(small):

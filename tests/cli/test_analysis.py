@@ -78,7 +78,7 @@ def test_groups_and_labels_are_saved_listed_and_exported(atlas, tmp_path):
     ("arguments", "message"),
     [
         (["measure", "--width", 8540, 8550], "vacuum nm"),
-        (["measure", "--name", "x"], "go with --width"),
+        (["measure", "--name", "x"], "--name goes with"),
         (["measure", "--map-quality", "--map", "other"], "no map 'other'"),
         (["compare", "bp_rp <"], "incomplete"),
         (["compare", "bp_rp > 99"], "both sides"),

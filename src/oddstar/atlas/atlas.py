@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.analysis import stacks
-from oddstar.analysis.windows import Continuum, window
+from oddstar.analysis.windows import Continuum
 from oddstar.atlas import crossmatch, neighbors
 from oddstar.atlas.columns import Columns
 from oddstar.atlas.cut_cache import Selector
@@ -24,8 +24,7 @@ from oddstar.errors import InputError
 from oddstar.spectra.spectra import Spectra
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork
-from oddstar.work.map_history import map_columns
-from oddstar.work.measurement_kinds import CALCIUM_LINES, CALCIUM_SUM, SLOPE, Recipe
+from oddstar.work.measurement_kinds import Calcium, MapQuality, Slope, Width
 
 if TYPE_CHECKING:
     from oddstar.analysis.overlay import Match
@@ -197,7 +196,7 @@ class Atlas:
 
     def measure_slope(self, name: str = "slope") -> list[str]:
         """The slope of the line of least absolute deviation through each spectrum, in flux per nm."""
-        return self.measurements.add(Recipe(name, SLOPE.kind))
+        return self.measurements.add(Slope(name=name))
 
     def measure_width(
         self, low: float, high: float, name: str | None = None, continuum: Continuum | None = None
@@ -210,20 +209,15 @@ class Atlas:
         continuum : a fixed flux, or two bands ``((low, high), (low, high))`` whose mean fluxes it runs
             through. By default the bands touch the window and are each half as wide.
         """
-        stretch = window(low, high, continuum)
-        name = name or f"ew_{stretch.low:.7g}_{stretch.high:.7g}".replace(".", "p")
-        return self.measurements.add(Recipe(name, "width", (stretch,)))
+        return self.measurements.add(Width(name=name or "", low=low, high=high, continuum=continuum))
 
     def measure_calcium(self) -> list[str]:
         """The widths of the three Ca II lines and their sum, ``ew_cat``, in nm, with errors."""
-        return self.measurements.add(*CALCIUM_LINES, CALCIUM_SUM)
+        return self.measurements.add(Calcium())
 
     def measure_map_quality(self, map: str | None = None) -> list[str]:
         """The share of each star's true neighbors that a map keeps near it."""
-        suffix = map_columns(self.stars, map)[0].removeprefix("map_x")
-        return self.measurements.add(
-            Recipe(f"map_quality{suffix}", "map_quality", map=map if suffix else None)
-        )
+        return self.measurements.add(MapQuality(map=map))
 
     def overlay(
         self,
@@ -249,7 +243,7 @@ class Atlas:
         """Scores, neighbors and a place for new spectra; see `oddstar.pipeline.scoring.score`."""
         from oddstar.pipeline.scoring import score
 
-        return score(self.stars, inputs, **options)
+        return score(self.stars, inputs, measure=self.measurements.meter(), **options)
 
     def crossmatch(
         self,

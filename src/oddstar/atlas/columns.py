@@ -30,7 +30,7 @@ class Columns:
         self.user_names = {_free_name(name, "user_", stars.column_names): name for name in ("label", "note")}
         self.labels = Labels(stars, work)
         self.measurements = Measurements(
-            stars, work, lambda: {*stars.column_names, *self.user_names, *crossmatch.COLUMNS}
+            self, work, lambda: {*stars.column_names, *self.user_names, *crossmatch.COLUMNS}
         )
         self._labels = lru_cache(1)(lambda _: self._by_row(self.labels.table()))
         self._simbad = lru_cache(1)(lambda _: crossmatch.matches_of(stars).rechunk())
@@ -41,8 +41,8 @@ class Columns:
         """The columns that can be asked for now."""
         measured = [
             name
-            for name, recipe in self.measurements.by_column().items()
-            if self.measurements.possible(recipe)
+            for name, measurement in self.measurements.by_column().items()
+            if self.measurements.possible(measurement)
         ]
         simbad = crossmatch.COLUMNS if self.simbad_version() else ()
         return list(dict.fromkeys([*self.stars.column_names, *measured, *self.user_names, *simbad]))
@@ -112,8 +112,8 @@ class Columns:
             revision = self.work.revision("labels")
             version = f"{self.stars.build_id} {revision}"
             return version, lambda: self._labels(revision)[self.user_names[name]].alias(name)
-        if recipe := self.measurements.by_column().get(name):
-            return self.measurements.version(recipe), lambda: self.measurements.column(recipe, name)
+        if measurement := self.measurements.by_column().get(name):
+            return self.measurements.version(measurement), lambda: self.measurements.column(measurement, name)
         if name in crossmatch.COLUMNS:
             stamp = self.simbad_version()
             return f"{self.stars.build_id} {stamp}", lambda: self._simbad(stamp)[name]

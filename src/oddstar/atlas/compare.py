@@ -47,7 +47,7 @@ def find_groups(
     """The cut and the description of each group on a map, largest first; none if the stars do not split."""
     from oddstar.analysis.map_groups import SAMPLE, find_outlines  # scikit-learn takes a second to import.
 
-    columns, size = selector.columns, np.count_nonzero(within)
+    columns, size = selector.columns, int(within.sum())
     if min_size is None:
         min_size = max(2 * _MIN_GROUP, round(_MIN_SHARE * size))
     if min_size < _MIN_GROUP:
@@ -80,5 +80,5 @@ def _traits(columns: Columns, first: Mask, second: Mask, count: int) -> list[pl.
     rows = np.concatenate(samples)
     table = columns.table(rows, kept)
     table = pl.DataFrame([values for values in table if not values.dtype.is_nested()])
-    table = table.with_columns(pl.Series(r.name, r.measure_rows(columns.stars, rows)) for r in extra)
+    table = table.with_columns(pl.Series(r.name, r.measure_rows(columns, rows)) for r in extra)
     return [table[: len(samples[0])], table[len(samples[0]) :]]

@@ -222,7 +222,7 @@ class Selection:
 
     def _header(self, table: pl.DataFrame) -> dict[str, Any]:
         measured = self.columns.measurements.by_column()
-        rules = {recipe.name: str(recipe) for name, recipe in measured.items() if name in table}
+        rules = {one.name: str(one) for name, one in measured.items() if name in table}
         meta = self._provenance() | ({"measurements": json.dumps(rules)} if rules else {})
         return header(self._stars, meta, self.columns.units())
 

@@ -1,4 +1,4 @@
-"""The commands that measure, stack, compare and find groups."""
+"""The commands that stack, compare and find groups."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,50 +14,6 @@ from oddstar.progress import say
 commands = typer.Typer()
 
 MapName = Annotated[str | None, typer.Option("--map", metavar="NAME", help="If the atlas has several maps.")]
-
-
-@commands.command()
-def measure(
-    atlas: options.AtlasPath,
-    slope: Annotated[bool, typer.Option("--slope", help="The L1 slope of the continuum.")] = False,
-    calcium: Annotated[
-        bool, typer.Option("--calcium", help="Equivalent widths of the Ca II triplet.")
-    ] = False,
-    width: Annotated[
-        tuple[float, float] | None,
-        typer.Option(metavar="LO HI", help="The equivalent width of a window, in vacuum nm."),
-    ] = None,
-    name: Annotated[str | None, typer.Option(help="What to call that width's column.")] = None,
-    bands: Annotated[
-        tuple[float, float, float, float] | None,
-        typer.Option(metavar="A B C D", help="Its continuum bands. By default they touch the window."),
-    ] = None,
-    level: Annotated[float | None, typer.Option(metavar="FLUX", help="A fixed continuum instead.")] = None,
-    map_quality: Annotated[
-        bool, typer.Option("--map-quality", help="How well the map keeps each star's neighbors.")
-    ] = False,
-    map_name: MapName = None,
-    remove: Annotated[str | None, typer.Option(metavar="NAME", help="Forget a measurement.")] = None,
-) -> None:
-    """Add measurements to an atlas as columns, and list those that it has."""
-    if not width and (name or bands or level is not None):
-        raise InputError("--name, --bands and --level go with --width LO HI.")
-    if bands and level is not None:
-        raise InputError("The continuum comes from --bands or from --level. Give only one.")
-    if map_name and not map_quality:
-        raise InputError("--map goes with --map-quality.")
-    opened = open_atlas(atlas, write=bool(slope or calcium or width or map_quality or remove))
-    if remove:
-        opened.measurements.remove(remove)
-    if width:
-        opened.measure_width(*width, name, (bands[:2], bands[2:]) if bands else level)
-    if slope:
-        opened.measure_slope()
-    if calcium:
-        opened.measure_calcium()
-    if map_quality:
-        opened.measure_map_quality(map_name)
-    print_table(opened.measurements.table())
 
 
 @commands.command()

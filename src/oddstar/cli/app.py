@@ -14,6 +14,7 @@ from oddstar.cli import (
     demo,
     discovery,
     inspect,
+    measure,
     report,
     serve,
     simulate,
@@ -60,6 +61,7 @@ app.add_typer(build.commands)
 app.add_typer(serve.commands)
 app.add_typer(inspect.commands)
 app.add_typer(discovery.commands)
+app.add_typer(measure.commands)
 app.add_typer(analysis.commands)
 app.add_typer(user_work.commands)
 app.add_typer(report.commands)

@@ -132,16 +132,15 @@ def score(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Judge new spectra against a built atlas."""
+    from oddstar.atlas.atlas import Atlas
     from oddstar.formats.reading import ReadOptions
-    from oddstar.pipeline import scoring
-    from oddstar.store.stars import Stars
     from oddstar.tables.write import table_format, write_table
 
     if out is not None:
         table_format(out)
-    stars = Stars(atlas)
-    table = scoring.score(
-        stars,
+    opened = Atlas(atlas)
+    stars = opened.stars
+    table = opened.score(
         inputs,
         resample=resample,
         neighbors=neighbors,

@@ -29,7 +29,7 @@ def histograms(atlas: Atlas, kind: StarClass, parts: Split) -> Exhibit:
     number, rows = str(kind.figure + 1), parts.whole.rows
     columns = [atlas.column(name)[rows] for names in kind.columns if (name := first_present(atlas, names))]
     if kind.slope:
-        columns.insert(0, pl.Series("slope", SLOPE.measure_rows(atlas.stars, rows), nan_to_null=True))
+        columns.insert(0, pl.Series("slope", SLOPE.measure_rows(atlas.columns, rows), nan_to_null=True))
     columns = [values for values in columns if values.count()]
     if not columns:
         return Omission(f"Figure {number}", "These stars have no temperatures or metallicities.")

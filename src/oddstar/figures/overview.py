@@ -114,7 +114,7 @@ def calcium_widths(atlas: Atlas) -> Exhibit:
     x = views.axis(atlas, temperature, log=True, flipped=True)
     panel = ScatterPanel(
         replace(x, values=x.values[rows]),
-        Axis(CALCIUM_SUM.measure_rows(atlas.stars, rows), "Ca II triplet equivalent width (nm)"),
+        Axis(CALCIUM_SUM.measure_rows(atlas.columns, rows), "Ca II triplet equivalent width (nm)"),
         ColorScale(as_floats(atlas.column(gravity))[rows], column_label(gravity, atlas.units)),
     )
     sample = f" A sample of {len(rows):,} stars is shown." if len(rows) < len(known) else ""

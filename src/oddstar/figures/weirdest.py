@@ -169,7 +169,7 @@ def _relations(atlas: Atlas, listed: Sequence[Listed], around: dict[int, Neighbo
     closest = {row["source_id"]: row for row in nearest.iter_rows(named=True)}
     lines = [line for line in CALCIUM_LINES if atlas.measurements.possible(line)]
     rows = np.array([[atlas.row_of(star.source_id), *around[star.rank].rows] for star in listed])
-    widths = [line.measure_rows(atlas.stars, rows.ravel()).reshape(rows.shape) for line in lines]
+    widths = [line.measure_rows(atlas.columns, rows.ravel()).reshape(rows.shape) for line in lines]
     cells = []
     for i, star in enumerate(listed):
         other = closest[star.source_id]

@@ -26,6 +26,7 @@ from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED, Recipe
 from oddstar.spectra.spectra import Normalization, Origin, PreparedSpectra, Spectra
 from oddstar.store.stars import Stars
+from oddstar.work.measurements import NewColumns
 
 MAX_NEIGHBORS = 100
 _SCORED_AT_ONCE = 2**25
@@ -42,6 +43,7 @@ def score(
     id_column: str | None = None,
     normalize: Normalization | None = None,
     read: ReadOptions | None = None,
+    measure: NewColumns = lambda *_: [],
 ) -> pl.DataFrame:
     """Give new spectra the atlas's own preparation, then a weirdness, a surprise, neighbors and a place.
 
@@ -53,6 +55,7 @@ def score(
     neighbors : how many of the atlas's nearest stars to list
     catalog, id_column : a table with the new stars' S/N or velocities, if the atlas took those from one
     normalize, read : for files that need other settings than the atlas's did
+    measure : gives the new stars the atlas's measured columns
 
     Returns
     -------
@@ -67,7 +70,7 @@ def score(
     sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, stars.path, catalog)
     lookup = load_catalogs(catalog, id_column, saved_catalogs(inputs, paths))
     reading = _reading(stars, lookup, normalize, read)
-    scorer = _Scorer(stars, _scores_of(stars), lookup, neighbors, resample)
+    scorer = _Scorer(stars, _scores_of(stars), lookup, neighbors, resample, measure)
     with track("Scoring", sum(source.size for source in sources)) as advance:
         tables = [scorer.table(group) for group in scorer.groups(reading, sources, advance)]
     # A large file can turn out to be damaged after some of its stars were scored.
@@ -108,6 +111,7 @@ class _Scorer:
     lookup: Lookup
     neighbors: int
     resample: bool
+    measure: NewColumns
     origins: set[Origin] = field(default_factory=set)
     skipped: list[str] = field(default_factory=list)
     """The names of the bad files that `groups` has passed over."""
@@ -143,6 +147,11 @@ class _Scorer:
         for name in self.stars.maps:
             places |= place_columns(name, self.stars.star_map(name), leaves)
         results = pl.DataFrame(scores | places | self._neighbors(leaves), nan_to_null=True)
+        taken = [*results.columns, "snr", "snr_source", "below_snr_cut", "problem", "file"]
+        measured = self.measure(spectra, rows)
+        results = results.hstack(
+            [one.alias("measured_" * (one.name in taken) + one.name) for one in measured]
+        )
         results = results.select(pl.when(ledger["problem"].is_null()).then(pl.all()).name.keep())
         first, rest = results.select(list(scores)), results.drop(list(scores))
         return pl.DataFrame(
