@@ -8,9 +8,6 @@ import pytest
 from filelock import FileLock
 
 import oddstar
-from oddstar.metric.settings import ForestSettings
-from oddstar.pipeline.run import build_atlas
-from oddstar.pipeline.settings import BuildSettings
 from oddstar.simulate.writing import write_survey
 from tests.atlas.small_atlas import build_small
 
@@ -50,8 +47,7 @@ def simulated_npz(made_once):
 @pytest.fixture(scope="session")
 def simulated_atlas_path(made_once, simulated_npz):
     """The folder of their atlas, with 64 trees. Tests share it: to write, take `writable_atlas_path`."""
-    settings = BuildSettings(forest=ForestSettings(trees=64))
-    return made_once("simulated-atlas", lambda path: build_atlas(simulated_npz, path, settings))
+    return made_once("simulated-atlas", lambda path: oddstar.build(simulated_npz, path, trees=64))
 
 
 @pytest.fixture
@@ -63,8 +59,8 @@ def writable_atlas_path(simulated_atlas_path, tmp_path):
 @pytest.fixture(scope="session")
 def indo_us_atlas_path(made_once, real_data):
     """The shared folder of the atlas of 912 real stars, with the paper's window and settings."""
-    spectra, settings = real_data / "indo-us" / "indo-us.npz", BuildSettings(window=(847.5, 868.5))
-    return made_once("indo-us-atlas", lambda path: build_atlas(spectra, path, settings))
+    spectra = real_data / "indo-us" / "indo-us.npz"
+    return made_once("indo-us-atlas", lambda path: oddstar.build(spectra, path, window=(847.5, 868.5)))
 
 
 @pytest.fixture(scope="session")

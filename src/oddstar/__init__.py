@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from oddstar.archives.fetch import fetch as fetch
     from oddstar.atlas.atlas import Atlas as Atlas
-    from oddstar.atlas.atlas import build as build
     from oddstar.atlas.atlas import open as open
+    from oddstar.atlas.building import build as build
     from oddstar.errors import InputError as InputError
     from oddstar.figures.report import report as report
     from oddstar.formats.reading import read as read
@@ -21,7 +21,7 @@ _MODULES = {
     "InputError": "errors",
     "Spectra": "spectra.spectra",
     "UnsupervisedForest": "metric.estimator",
-    "build": "atlas.atlas",
+    "build": "atlas.building",
     "fetch": "archives.fetch",
     "open": "atlas.atlas",
     "read": "formats.reading",

@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from oddstar.pipeline.keywords import settings_from
 from oddstar.pipeline.run import build_atlas
 from oddstar.simulate.survey import simulate
 from oddstar.store.stars import Stars
@@ -51,7 +50,7 @@ def save_catalog(path, ids, **columns):
 
 
 def build(inputs, path, **settings):
-    build_atlas(inputs, path, settings_from(QUICK | settings))
+    build_atlas(inputs, path, **QUICK | settings)
     return Stars(path)
 
 

@@ -12,7 +12,6 @@ from oddstar.metric.leaves import find_leaves
 from oddstar.pipeline import run as building
 from oddstar.pipeline import spectra_stage
 from oddstar.pipeline.run import build_atlas
-from oddstar.pipeline.settings import BuildSettings
 from oddstar.spectra.preparation import NO_FLUX, NOT_NORMALIZED, TOO_MANY_GAPS, fill_gaps
 from oddstar.spectra.spectra import Origin
 from oddstar.store.stars import Stars
@@ -221,7 +220,7 @@ def test_the_real_indo_us_stars_rank_as_with_scikit_learn(indo_us_atlas_path):
 
 def test_the_lamost_files_build_in_the_rest_frame_and_the_map_orders_them_by_temperature(real_data, tmp_path):
     folder = real_data / "lamost"
-    build_atlas(folder, tmp_path, BuildSettings(catalog=folder / "labels.csv"))
+    build_atlas(folder, tmp_path, catalog=folder / "labels.csv")
     stars = Stars(tmp_path)
     assert len(stars) + len(stars.dropped) == 300 and len(stars) >= 295
     assert stars.info()["catalog"]["stars_matched"] == stars.info()["shifted_to_rest_frame"] == len(stars)

@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 
 from oddstar.errors import InputError
-from oddstar.formats.reading import ReadOptions
 from oddstar.metric.leaves import find_leaves
 from oddstar.pipeline import scoring
 from oddstar.pipeline.scoring import score
@@ -80,7 +79,7 @@ def test_spectra_with_and_without_errors_and_a_bad_file_are_scored_in_one_go(sta
     (tmp_path / "c.npz").touch()
     with pytest.raises(InputError, match=r"c\.npz: the file is empty"):
         score(stars, tmp_path)
-    scored = score(stars, tmp_path, read=ReadOptions(skip_bad=True))
+    scored = score(stars, tmp_path, skip_bad=True)
     assert (scored["surprise"].count(), scored["snr"].count()) == (4, 2)
 
 
@@ -107,7 +106,7 @@ def test_a_skipped_file_gives_no_star_even_if_it_fails_only_at_its_end(stars, tm
     data = bytearray(bad.read_bytes())
     data[len(data) // 4] ^= 1  # The zip's checksum is compared after the last star.
     bad.write_bytes(data)
-    scored = score(stars, [bad, save(tmp_path / "good.npz", good)], read=ReadOptions(skip_bad=True))
+    scored = score(stars, [bad, save(tmp_path / "good.npz", good)], skip_bad=True)
     assert scored["source_id"].to_list() == good.source_id.tolist()
     with pytest.raises(InputError, match="no spectrum to score"):
-        score(stars, bad, read=ReadOptions(skip_bad=True))
+        score(stars, bad, skip_bad=True)

@@ -23,6 +23,9 @@ class HasColumns(Protocol):
     @property
     def column_names(self) -> list[str]: ...
 
+    @property
+    def scores(self) -> list[str]: ...
+
     def column(self, name: str) -> pl.Series: ...
 
 
@@ -37,5 +40,5 @@ def usual_columns(atlas: HasColumns) -> list[str]:
     parameters = [first_present(atlas, names) or "" for names in (TEMPERATURES, GRAVITIES, METALLICITIES)]
     classes = ["sptype", "subclass", "simbad_name", "simbad_type"]
     present = atlas.column_names
-    wanted = ["weirdness", "surprise", "snr", "bp_rp", "abs_g", *parameters, *classes]
+    wanted = [*atlas.scores, "snr", "bp_rp", "abs_g", *parameters, *classes]
     return [name for name in wanted if name in present]

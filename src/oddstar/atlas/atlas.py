@@ -21,7 +21,7 @@ from oddstar.atlas.selection import FoundGroup, Selection
 from oddstar.atlas.stacking import overlay_model
 from oddstar.cuts.text import MAX_NEIGHBORS
 from oddstar.errors import InputError
-from oddstar.spectra.spectra import Spectra
+from oddstar.spectra.spectra import Normalization, Spectra
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork
 from oddstar.work.measurement_kinds import Calcium, MapQuality, Slope, Width
@@ -89,6 +89,11 @@ class Atlas:
     def column_names(self) -> list[str]:
         """The build's columns, then measurements, ``label`` and ``note``, and SIMBAD's if it was asked."""
         return self.columns.names()
+
+    @property
+    def scores(self) -> list[str]:
+        """The columns by which the build ranked the stars. Each has a ``NAME_rank``."""
+        return self.stars.scores
 
     @property
     def units(self) -> dict[str, str]:
@@ -239,11 +244,37 @@ class Atlas:
         """
         return overlay_model(self.stars, model, resolving_power, model_resolving_power, onto, match)
 
-    def score(self, inputs: FilePath | Sequence[FilePath] | Spectra, **options: Any) -> pl.DataFrame:
-        """Scores, neighbors and a place for new spectra; see `oddstar.pipeline.scoring.score`."""
+    def score(
+        self,
+        inputs: FilePath | Sequence[FilePath] | Spectra,
+        *,
+        out: FilePath | None = None,
+        resample: bool = False,
+        neighbors: int = 5,
+        catalog: FilePath | None = None,
+        id_column: str | None = None,
+        normalize: Normalization | None = None,
+        air: bool | None = None,
+        wavelength_unit: str | None = None,
+        grid: tuple[float, float] | None = None,
+        skip_bad: bool = False,
+    ) -> pl.DataFrame:
+        """Give new spectra the atlas's own preparation, then its scores, neighbors and a place: a row each.
+
+        Each star's result depends on that star alone. One that is in the atlas gets the atlas's values.
+
+        Parameters
+        ----------
+        out : also write the table to this file, as `export` does
+        resample : accept spectra on another grid. An atlas that resampled its own survey does so unasked.
+        neighbors : how many of the atlas's nearest stars to list
+        catalog, id_column : a table with the new stars' S/N or velocities, if the atlas took those from one
+        normalize, air, wavelength_unit, grid, skip_bad : for files that need other settings than the atlas's
+        """
+        keywords = dict(locals())
         from oddstar.pipeline.scoring import score
 
-        return score(self.stars, inputs, measure=self.measurements.meter(), **options)
+        return score(keywords.pop("self").stars, measure=self.measurements.meter(), **keywords)
 
     def crossmatch(
         self,
@@ -272,21 +303,3 @@ class Atlas:
 def open(path: FilePath, *, read_only: bool = False) -> Atlas:
     """Open an atlas. That writes nothing; with `read_only`, nothing that follows does either."""
     return Atlas(path, read_only=read_only)
-
-
-def build(inputs: FilePath | Sequence[FilePath] | Spectra, path: FilePath, **settings: Any) -> Atlas:
-    """Build an atlas, or bring one up to date, and open it.
-
-    Parameters
-    ----------
-    inputs : files, folders and zips, which are streamed, or spectra in memory
-    path : the atlas's folder
-    **settings : any field of `BuildSettings` (such as ``catalog``, ``window``, ``min_snr``, ``normalize``
-        and ``seed``), of `ForestSettings` (``trees``, ...), of `MapSettings` (``min_dist``, ...) or of
-        `ReadOptions` (``air``, ...)
-    """
-    from oddstar.pipeline.keywords import settings_from
-    from oddstar.pipeline.run import build_atlas
-
-    build_atlas(inputs, path, settings_from(settings))
-    return Atlas(path)

@@ -25,7 +25,7 @@ DESCRIBED_STARS = 400
 _MIN_GROUP = 5
 _MIN_SHARE = 0.001
 _BOOKKEEPING = re.compile(
-    "source_id|designation|solution_id|random_index|in_training|(map|weirdness|surprise)_.*"
+    "source_id|designation|solution_id|random_index|in_training|(map|weirdness)_.*"
     "|simbad_(status|method|separation)"
 )
 
@@ -75,7 +75,8 @@ def _traits(columns: Columns, first: Mask, second: Mask, count: int) -> list[pl.
     """The columns that describe a star, with the slope and the Ca II width even if not measured."""
     names, samples = columns.names(), [columns.stars.sample(side, count) for side in (first, second)]
     truth = {"truth"} if columns.stars.origin.simulated else set()
-    kept = [name for name in names if not _BOOKKEEPING.fullmatch(name) and name not in truth]
+    hidden = truth | {f"{score}_rank" for score in columns.stars.scores}
+    kept = [name for name in names if not _BOOKKEEPING.fullmatch(name) and name not in hidden]
     extra = [r for r in (SLOPE, CALCIUM_SUM) if r.name not in names and columns.measurements.possible(r)]
     rows = np.concatenate(samples)
     table = columns.table(rows, kept)

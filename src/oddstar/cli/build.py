@@ -1,10 +1,11 @@
 """The commands that make or change an atlas, and the one that scores new spectra against it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import oddstar
 from oddstar.cli import options
 from oddstar.cli.compiling import announce_compiling
 from oddstar.cli.printing import print_table
@@ -13,15 +14,26 @@ from oddstar.progress import say
 
 commands = typer.Typer()
 
-MapNeighbors = Annotated[int, typer.Option(help="Size of each star's neighborhood on the map.")]
-MinDist = Annotated[float, typer.Option(help="How closely the map may pack stars.")]
-MapStars = Annotated[int, typer.Option(help="Most stars that shape the map. The rest are placed on it.")]
+
+def _setting(help: str, default: object, *flag: str) -> Any:
+    """An option whose default the library supplies."""
+    return typer.Option(*flag, help=help, show_default=str(default))
+
+
+MapNeighbors = Annotated[
+    int | None,
+    _setting("Size of each star's neighborhood on the map.", MapSettings.neighbors, "--map-neighbors"),
+]
+MinDist = Annotated[float | None, _setting("How closely the map may pack stars.", MapSettings.min_dist)]
+MapStars = Annotated[
+    int | None, _setting("Most stars that shape the map. The rest are placed on it.", MapSettings.max_fit)
+]
 
 
 @commands.command()
 def build(
     inputs: options.InputPaths,
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="ATLAS", help="A new folder, or an atlas.")],
+    path: Annotated[Path, typer.Option("-o", "--out", metavar="ATLAS", help="A new folder, or an atlas.")],
     catalog: options.CatalogFile = None,
     id_column: options.IdColumn = None,
     window: Annotated[
@@ -40,78 +52,63 @@ def build(
         typer.Option(metavar="NAME", help="Shift by this catalog column: km/s, or z for redshift."),
     ] = None,
     min_parallax_over_error: Annotated[
-        float, typer.Option(help="Below this, abs_g and galactic_x/y/z are empty.")
-    ] = 5.0,
+        float | None, _setting("Below this, abs_g and galactic_x/y/z are empty.", 5)
+    ] = None,
     air: options.Air = None,
     wavelength_unit: options.WavelengthUnit = None,
     grid: options.Grid = None,
-    skip_bad: options.SkipBad = False,
-    trees: Annotated[int, typer.Option(help="Trees in the forest.")] = ForestSettings.trees,
+    skip_bad: options.SkipBad = None,
+    trees: Annotated[int | None, _setting("Trees in the forest.", ForestSettings.trees)] = None,
     max_features: Annotated[
-        float, typer.Option(help="Share of the bins tried at each split.")
-    ] = ForestSettings.max_features,
+        float | None, _setting("Share of the bins tried at each split.", ForestSettings.max_features)
+    ] = None,
     min_samples_split: Annotated[
-        int, typer.Option(help="A node with fewer rows becomes a leaf.")
-    ] = ForestSettings.min_samples_split,
-    max_real: Annotated[int, typer.Option(help="Most real spectra to train on.")] = ForestSettings.max_real,
-    fake_share: Annotated[float, typer.Option(help="Fakes for each real one.")] = ForestSettings.fake_share,
+        int | None, _setting("A node with fewer rows becomes a leaf.", ForestSettings.min_samples_split)
+    ] = None,
+    max_real: Annotated[
+        int | None, _setting("Most real spectra to train on.", ForestSettings.max_real)
+    ] = None,
+    fake_share: Annotated[
+        float | None, _setting("Fakes for each real one.", ForestSettings.fake_share)
+    ] = None,
     map_name: Annotated[
-        str,
+        str | None,
         typer.Option(metavar="NAME", help="The map that the next three options are for. Others are kept."),
-    ] = "default",
-    map_neighbors: MapNeighbors = MapSettings.neighbors,
-    min_dist: MinDist = MapSettings.min_dist,
-    max_fit: MapStars = MapSettings.max_fit,
-    seed: options.Seed = 0,
+    ] = None,
+    neighbors: MapNeighbors = None,
+    min_dist: MinDist = None,
+    max_fit: MapStars = None,
+    seed: Annotated[int | None, _setting("The same seed gives the same atlas.", 0)] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, which shares the disk.")
     ] = None,
 ) -> None:
     """Build an atlas from spectra, or bring one up to date."""
-    from oddstar.formats.reading import ReadOptions
-    from oddstar.pipeline.run import build_atlas
-    from oddstar.pipeline.settings import BuildSettings
-
-    settings = BuildSettings(
-        catalog=catalog,
-        id_column=id_column,
-        window=window,
-        min_snr=min_snr,
-        normalize=normalize,
-        rest_frame=rest_frame,
-        velocity_column=velocity_column,
-        min_parallax_over_error=min_parallax_over_error,
-        read=ReadOptions(air=air, wavelength_unit=wavelength_unit, grid=grid, skip_bad=skip_bad),
-        forest=ForestSettings(trees, max_features, min_samples_split, max_real, fake_share),
-        map=MapSettings(map_neighbors, min_dist, max_fit),
-        map_name=map_name,
-        seed=seed,
-        scheduler=scheduler,
-    )
+    keywords = dict(locals())
     try:
         with announce_compiling():
-            build_atlas(inputs, out, settings)
+            oddstar.build(**keywords)
     except KeyboardInterrupt:
         say("Stopped. Finished work is kept, and the same command carries on.")
         raise
-    say(
-        f"The atlas is in {out}. Open it with `oddstar serve`, or list its weirdest stars with `oddstar top`."
-    )
+    say(f"The atlas is in {path}. Open it with `oddstar serve`, or list its oddest stars with `oddstar top`.")
 
 
 @commands.command("map")
 def map_(
     atlas: options.AtlasPath,
     name: Annotated[str, typer.Argument(help="The map's name. Its columns are map_x_NAME and map_y_NAME.")],
-    map_neighbors: MapNeighbors = MapSettings.neighbors,
-    min_dist: MinDist = MapSettings.min_dist,
-    max_fit: MapStars = MapSettings.max_fit,
+    neighbors: MapNeighbors = None,
+    min_dist: MinDist = None,
+    max_fit: MapStars = None,
     remove: Annotated[bool, typer.Option("--remove", help="Remove the map instead.")] = False,
 ) -> None:
     """Add another map to an atlas, or change or remove one."""
     from oddstar.pipeline.run import change_map
+    from oddstar.pipeline.settings import settings_from
 
-    change_map(atlas, name, None if remove else MapSettings(map_neighbors, min_dist, max_fit))
+    settings = settings_from({"neighbors": neighbors, "min_dist": min_dist, "max_fit": max_fit})
+    change_map(atlas, name, None if remove else settings.map)
 
 
 @commands.command()
@@ -132,30 +129,10 @@ def score(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Judge new spectra against a built atlas."""
-    from oddstar.atlas.atlas import Atlas
-    from oddstar.formats.reading import ReadOptions
-    from oddstar.tables.write import table_format, write_table
-
-    if out is not None:
-        table_format(out)
-    opened = Atlas(atlas)
-    stars = opened.stars
-    table = opened.score(
-        inputs,
-        resample=resample,
-        neighbors=neighbors,
-        catalog=catalog,
-        id_column=id_column,
-        normalize=normalize,
-        read=ReadOptions(air=air, wavelength_unit=wavelength_unit, grid=grid, skip_bad=skip_bad),
-    )
+    keywords = dict(locals())
+    table = oddstar.open(keywords.pop("atlas"), read_only=True).score(**keywords)
     if out is None:
         hidden = ["designation", "snr_source", *["problem"] * table["problem"].is_null().all()]
         print_table(table.drop(hidden, strict=False))
-        return
-    meta = {
-        "scored_against": f"{stars.path.name} ({len(stars):,} stars, {stars.origin.survey})",
-        "build_id": stars.build_id,
-    }
-    write_table(table, out, meta=meta)
-    say(f"Wrote {len(table):,} stars to {out}")
+    else:
+        say(f"Wrote {len(table):,} stars to {out}")

@@ -29,7 +29,6 @@ def demo(
     """Simulate a survey, build its atlas and open it. Needs no network."""
     from oddstar.pipeline.publish import previous_manifest
     from oddstar.pipeline.run import build_atlas
-    from oddstar.pipeline.settings import BuildSettings
     from oddstar.simulate.writing import write_survey
 
     earlier = previous_manifest(out)
@@ -41,7 +40,7 @@ def demo(
         survey = Path(scratch, "simulated.npz")
         with track(f"Simulating {stars:,} stars", stars) as advance:
             write_survey(survey, stars, seed, advance=advance)
-        build_atlas(survey, out, BuildSettings(seed=seed))
+        build_atlas(survey, out, seed=seed)
     say(f"The atlas of simulated stars is in {out}.")
     if serve:
         from oddstar.portal import server

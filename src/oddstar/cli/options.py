@@ -34,5 +34,5 @@ Grid = Annotated[
     typer.Option(metavar="FIRST LAST", help="First and last wavelength in nm, for tables that give none."),
 ]
 SkipBad = Annotated[
-    bool, typer.Option("--skip-bad", help="Leave out files that cannot be read, and list them.")
+    bool | None, typer.Option("--skip-bad", help="Leave out files that cannot be read, and list them.")
 ]

@@ -24,7 +24,7 @@ from oddstar.pipeline.maps import map_stages
 from oddstar.pipeline.quality_cuts import draw_roster
 from oddstar.pipeline.score_stages import StarFacts, score_stages
 from oddstar.pipeline.scores import FIRST_COLUMNS, SCORES
-from oddstar.pipeline.settings import BuildSettings, check_map_name
+from oddstar.pipeline.settings import BuildSettings, check_map_name, settings_from
 from oddstar.pipeline.spectra_stage import plan_intake
 from oddstar.pipeline.workers import Workers, connect
 from oddstar.spectra.ids import ids_to_numpy
@@ -41,11 +41,12 @@ PART_STARS = 32_768
 _LIBRARIES = ("oddstar", "numpy", "numba", "scipy", "polars", "astropy", "specutils")
 
 
-def build_atlas(inputs: Inputs, path: str | os.PathLike[str], settings: BuildSettings) -> None:
+def build_atlas(inputs: Inputs, path: str | os.PathLike[str], **keywords: Any) -> None:
     """Build the atlas of some files, or of spectra in memory, in the folder `path`.
 
     An atlas that is already there stays usable until the new one is whole, and keeps the user's work.
     """
+    settings = settings_from(keywords)
     path, paths = Path(path).expanduser().absolute(), input_paths(inputs)
     if isinstance(inputs, Spectra) and (settings.read.air or settings.read.wavelength_unit):
         raise InputError("`air=` and `wavelength_unit=` apply to files. Give spectra in vacuum nm.")

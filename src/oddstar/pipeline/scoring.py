@@ -25,7 +25,9 @@ from oddstar.spectra.ids import designations, ids_to_numpy
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED, Recipe
 from oddstar.spectra.spectra import Normalization, Origin, PreparedSpectra, Spectra
+from oddstar.store.provenance import header
 from oddstar.store.stars import Stars
+from oddstar.tables.write import table_format, write_table
 from oddstar.work.measurements import NewColumns
 
 MAX_NEIGHBORS = 100
@@ -42,28 +44,13 @@ def score(
     catalog: str | os.PathLike[str] | None = None,
     id_column: str | None = None,
     normalize: Normalization | None = None,
-    read: ReadOptions | None = None,
+    out: str | os.PathLike[str] | None = None,
     measure: NewColumns = lambda *_: [],
+    **read: Any,
 ) -> pl.DataFrame:
-    """Give new spectra the atlas's own preparation, then a weirdness, a surprise, neighbors and a place.
-
-    Each star's result depends on that star alone. One that is in the atlas gets the atlas's values.
-
-    Parameters
-    ----------
-    resample : accept spectra on another grid. An atlas that resampled its own survey does so unasked.
-    neighbors : how many of the atlas's nearest stars to list
-    catalog, id_column : a table with the new stars' S/N or velocities, if the atlas took those from one
-    normalize, read : for files that need other settings than the atlas's did
-    measure : gives the new stars the atlas's measured columns
-
-    Returns
-    -------
-    One row for each spectrum, in the order read: ``source_id``, ``weirdness``, ``weirdness_error``,
-    ``weirdness_rank`` (where it would stand in the atlas), ``surprise``, ``snr``, ``snr_source``,
-    ``below_snr_cut``, each map's columns, ``neighbor_1``, ``distance_1``, ..., and ``problem``, which says
-    why a star could not be scored and has only nulls.
-    """
+    """`Atlas.score`. The last keywords are the fields of `ReadOptions`."""
+    if out is not None:
+        table_format(out)
     if not 0 <= neighbors <= MAX_NEIGHBORS:
         raise InputError(f"Ask for 0 to {MAX_NEIGHBORS} neighbors, not {neighbors:,}.")
     paths = input_paths(inputs)
@@ -79,8 +66,20 @@ def score(
         raise InputError(f"{describe(sources)}: there is no spectrum to score.")
     table = pl.concat(tables, how="diagonal_relaxed")
     lookup.require_match(table["source_id"])
-    _announce(stars, table, merge_origins(scorer.origins))
+    origin = merge_origins(scorer.origins)
+    _announce(stars, table, origin)
+    if out is not None:
+        _write(stars, table, origin, out)
     return table
+
+
+def _write(stars: Stars, table: pl.DataFrame, origin: Origin, path: str | os.PathLike[str]) -> None:
+    """Under the atlas's header, which must be true of the new spectra too."""
+    both = merge_origins([stars.origin, origin])
+    keywords = header(stars, {"content": f"scores of new spectra ({origin.survey})"}, stars.units)
+    keywords["meta"] |= {"credit": both.credit} if both.credit else {}
+    keywords["meta"] |= {"simulated": "true"} if both.simulated else {}
+    write_table(table, path, **keywords | {"gaia_ids": False})
 
 
 def _scores_of(stars: Stars) -> list[Score]:
@@ -91,16 +90,14 @@ def _scores_of(stars: Stars) -> list[Score]:
     return usable
 
 
-def _reading(
-    stars: Stars, lookup: Lookup, normalize: Normalization | None, read: ReadOptions | None
-) -> Reading:
+def _reading(stars: Stars, lookup: Lookup, normalize: Normalization | None, read: dict[str, Any]) -> Reading:
     """The atlas's own preparation."""
     asked, used = stars.manifest["settings"], stars.manifest["preparation"]["normalization"]
     # Where the atlas's spectra came normalized, a format that does not brings its own default.
     how = normalize or asked["normalize"] or (used[0] if len(used) == 1 and used != ["none"] else None)
     column = asked["velocity_column"]
     recipe = Recipe(stars.wavelength, how, True if column else asked["rest_frame"])
-    given = {name: value for name, value in vars(read or ReadOptions()).items() if value is not None}
+    given = {name: value for name, value in read.items() if value is not None}
     return Reading(ReadOptions(**asked["read"] | {"skip_bad": False} | given), recipe, column, lookup, None)
 
 

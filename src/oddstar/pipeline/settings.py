@@ -3,8 +3,8 @@
 import math
 import os
 import re
-from dataclasses import dataclass, field
-from typing import get_args
+from dataclasses import dataclass, field, fields
+from typing import Any, get_args
 
 import numpy as np
 
@@ -17,31 +17,22 @@ from oddstar.store.manifest import DEFAULT_MAP
 
 @dataclass(frozen=True)
 class BuildSettings:
-    """How an atlas is built. None leaves a choice to the data's format."""
+    """The keywords of `oddstar.build`, which describes them. None leaves a choice to the data's format."""
 
     catalog: str | os.PathLike[str] | None = None
-    """A table joined by id. By default, the one that ``fetch`` or ``simulate`` left beside the spectra."""
     id_column: str | None = None
-    """The catalog's column of ids."""
     window: tuple[float, float] | None = None
-    """Keep ``low <= wavelength < high``, in vacuum nm."""
     min_snr: float | None = None
-    """By default 50 for Gaia RVS, and no cut for other data."""
     normalize: Normalization | None = None
     rest_frame: bool | None = None
-    """Whether to shift by each star's velocity. By default, only formats in the observed frame are."""
     velocity_column: str | None = None
-    """A catalog column that overrides the headers' velocities: km/s, or a redshift if named ``z``."""
     min_parallax_over_error: float = 5.0
-    """Below this, ``abs_g`` and ``galactic_x/y/z`` are left empty."""
     read: ReadOptions = field(default_factory=ReadOptions)
     forest: ForestSettings = field(default_factory=ForestSettings)
     map: MapSettings = field(default_factory=MapSettings)
     map_name: str = DEFAULT_MAP
-    """The map that `map` describes. The atlas's other maps are kept."""
     seed: int = 0
     scheduler: str | None = None
-    """The address of a ``dask.distributed`` scheduler whose workers share this file system."""
 
     def __post_init__(self) -> None:
         if self.window is not None:
@@ -70,6 +61,16 @@ class BuildSettings:
     def shift(self) -> bool | None:
         """`rest_frame`, which naming a velocity column also asks for."""
         return True if self.velocity_column else self.rest_frame
+
+
+def settings_from(keywords: dict[str, Any]) -> BuildSettings:
+    """Give each keyword that is not None to the settings that have a field of its name."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    for name, section in (("read", ReadOptions), ("forest", ForestSettings), ("map", MapSettings)):
+        given[name] = section(
+            **{one.name: given.pop(one.name) for one in fields(section) if one.name in given}
+        )
+    return BuildSettings(**given)
 
 
 def check_map_name(name: str) -> None:

@@ -29,8 +29,8 @@ _SEALED_BYTES = 2**20
 
 
 def to_json(value: Any, **options: Any) -> str:
-    """JSON of values that may hold NumPy's numbers, as settings from Python do."""
-    return json.dumps(value, default=lambda number: number.tolist(), **options)
+    """JSON of values that may hold paths and NumPy's numbers, as settings from Python do."""
+    return json.dumps(value, default=lambda x: str(x) if isinstance(x, Path) else x.tolist(), **options)
 
 
 def digest(*things: Any) -> str:
