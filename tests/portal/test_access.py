@@ -45,7 +45,7 @@ def test_a_visitor_can_read_but_changes_nothing(connect, writable_atlas_path, ac
 @pytest.mark.parametrize(("access", "headers"), [({}, {}), ({"host": "0.0.0.0"}, BEARER)])
 def test_the_owner_is_on_loopback_or_has_the_token(connect, writable_atlas_path, access, headers):
     client = connect(writable_atlas_path, token=TOKEN, **access)
-    assert client.post("groups", json=GROUP, headers=headers).status_code == 200
+    assert client.post("groups", json=GROUP, headers=headers).status_code == 204
     assert list(oddstar.open(writable_atlas_path).groups) == ["red"]
 
 

@@ -111,3 +111,14 @@ def test_schemathesis_gets_no_server_error(start_server, writable_atlas_path, at
     for operation in schema.get_all_operations():
         search(operation.ok())
     assert {200, 400, 422} <= set(statuses)
+
+
+def test_every_route_declares_what_it_answers(connect, simulated_atlas_path):
+    paths = connect(simulated_atlas_path, read_only=True).get("openapi.json").json()["paths"]
+    schemas = {
+        path: str(route["responses"].get("200", {}).get("content", {}).get("application/json"))
+        for path, methods in paths.items()
+        for route in methods.values()
+    }
+    assert "Star" in schemas["/api/star"]
+    assert [path for path, schema in schemas.items() if schema != "None" and "$ref" not in schema] == []

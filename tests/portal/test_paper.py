@@ -90,7 +90,7 @@ def test_the_top_twenty_are_each_seen_against_their_neighbors_labeled_and_kept(o
     atlas = oddstar.open(writable_atlas_path)
     top = atlas.top(20)["source_id"].cast(pl.String).to_list()
     expect(owner.region("Left panel").locator(".ranked")).to_have_count(20)
-    owner.page.get_by_role("button", name="Review the weirdest stars").click()
+    owner.page.get_by_role("button", name="Review the oddest stars").click()
     owner.click("Neighbors")
     listed = owner.region("Star details").locator(".item span")
     for rank, source_id in enumerate(top):

@@ -77,7 +77,7 @@ function ViewLink() {
 function StarSearch() {
   const find = async (text: string) => {
     const { source_id, problem } = await ask("find", { source_id: text });
-    if (source_id === undefined) throw new Error(problem);
+    if (source_id === null) throw new Error(String(problem));
     showStar(source_id);
   };
   return (

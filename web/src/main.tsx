@@ -18,7 +18,7 @@ import { adoptLinkedWork, followOwnWork } from "./state/visitor";
 function reportToNotebook(): void {
   let sent = Promise.resolve();
   where.subscribe((cut) => {
-    sent = sent.then(() => attempt(() => send("PUT", "notebook", { where: cut })));
+    sent = sent.then(() => attempt(() => send("put", "notebook", { where: cut })));
   });
 }
 

@@ -18,7 +18,7 @@ from oddstar.errors import InputError
 from oddstar.portal import limits
 from oddstar.portal.access import Access, AccessMiddleware
 from oddstar.portal.dependencies import HeavyJobs, reason
-from oddstar.portal.routes import atlas, exports, figures, owner, panels, selections, spectra, tools
+from oddstar.portal.routes import api
 from oddstar.portal.session import Served
 from oddstar.store.stars import RebuiltError
 
@@ -39,8 +39,7 @@ def create_app(served: Served, access: Access) -> FastAPI:
         exception_handlers={InputError: _refuse_input, RequestValidationError: _refuse_request},
     )
     app.state.served, app.state.access, app.state.heavy_jobs = served, access, HeavyJobs()
-    for module in (atlas, panels, selections, spectra, tools, owner, exports, figures):
-        app.include_router(module.router, prefix="/api")
+    app.include_router(api)
     app.mount("/", StaticFiles(directory=PAGE, html=True))
     app.add_middleware(_RevisionMiddleware, served=served)
     app.add_middleware(_ItemLimitMiddleware)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pydantic import ConfigDict, with_config
+
 from oddstar.analysis.known_columns import (
     DIAGRAM_CUTS,
     GRAVITIES,
@@ -12,19 +14,23 @@ from oddstar.analysis.known_columns import (
 from oddstar.atlas.atlas import Atlas
 from oddstar.work.map_history import map_columns
 
+_ALL_SENT = with_config(ConfigDict(json_schema_serialization_defaults_required=True))
 
+
+@_ALL_SENT
 @dataclass(frozen=True)
-class Axis:
+class PanelAxis:
     column: str
     flip: bool = False
     log: bool = False
 
 
+@_ALL_SENT
 @dataclass(frozen=True)
 class Preset:
     title: str
-    x: Axis
-    y: Axis
+    x: PanelAxis
+    y: PanelAxis
     equal: bool = False
     sun: bool = False
     """Whether the Sun is at the origin."""
@@ -32,22 +38,33 @@ class Preset:
     """The name of the map that this is."""
 
 
+@dataclass(frozen=True)
+class Example:
+    title: str
+    cut: str
+
+
+def ranking(atlas: Atlas) -> str:
+    """The column by which the page lists, reviews and marks stars until the user chooses another."""
+    return first_present(atlas, ["oddness"]) or "weirdness"
+
+
 def presets(atlas: Atlas) -> list[Preset]:
     """The first two are the page's first view."""
     planes = {name: map_columns(atlas.stars, name) for name in atlas.stars.maps}
     maps = [
-        Preset(f"Map: {name}" if number else "Map", Axis(x), Axis(y), map=name)
+        Preset(f"Map: {name}" if number else "Map", PanelAxis(x), PanelAxis(y), map=name)
         for number, (name, (x, y)) in enumerate(planes.items())
     ]
     temperature, gravity = (first_present(atlas, names) or "" for names in (TEMPERATURES, GRAVITIES))
     others = [
-        Preset("Color-magnitude diagram", Axis("bp_rp"), Axis("abs_g", flip=True)),
-        Preset("Teff-log g", Axis(temperature, flip=True, log=True), Axis(gravity, flip=True)),
-        Preset("Weirdness and surprise", Axis("weirdness"), Axis("surprise")),
-        Preset("Galactic X-Y", Axis("galactic_x"), Axis("galactic_y"), equal=True, sun=True),
-        Preset("Galactic X-Z", Axis("galactic_x"), Axis("galactic_z"), equal=True, sun=True),
-        Preset("Sky, equatorial", Axis("ra", flip=True), Axis("dec")),
-        Preset("Sky, Galactic", Axis("l", flip=True), Axis("b")),
+        Preset("Color-magnitude diagram", PanelAxis("bp_rp"), PanelAxis("abs_g", flip=True)),
+        Preset("Teff-log g", PanelAxis(temperature, flip=True, log=True), PanelAxis(gravity, flip=True)),
+        Preset("Weirdness and surprise", PanelAxis("weirdness"), PanelAxis("surprise")),
+        Preset("Galactic X-Y", PanelAxis("galactic_x"), PanelAxis("galactic_y"), equal=True, sun=True),
+        Preset("Galactic X-Z", PanelAxis("galactic_x"), PanelAxis("galactic_z"), equal=True, sun=True),
+        Preset("Sky, equatorial", PanelAxis("ra", flip=True), PanelAxis("dec")),
+        Preset("Sky, Galactic", PanelAxis("l", flip=True), PanelAxis("b")),
     ]
     present = [
         plot for plot in others if all(first_present(atlas, [axis.column]) for axis in (plot.x, plot.y))
@@ -60,10 +77,8 @@ def table_columns(atlas: Atlas) -> list[str]:
     return [*usual_columns(atlas), *atlas.columns.user_names]
 
 
-def example_cuts(atlas: Atlas) -> list[dict[str, str]]:
+def example_cuts(atlas: Atlas) -> list[Example]:
     """Cuts for a new user to try."""
     if all(first_present(atlas, [name]) for name in ("abs_g", "bp_rp")):
-        return [{"title": f"Cut out the {name.lower()}", "cut": cut} for name, cut in DIAGRAM_CUTS.items()][
-            :2
-        ]
-    return [{"title": "Cut out the weirdest", "cut": "weirdness_rank <= 50"}]
+        return [Example(f"Cut out the {name.lower()}", cut) for name, cut in DIAGRAM_CUTS.items()][:2]
+    return [Example("Cut out the oddest", f"{ranking(atlas)}_rank <= 50")]

@@ -1,4 +1,4 @@
-import type { Range } from "../server/types";
+import type { Range } from "../server/api";
 import { Form } from "./Fields";
 import { cellText } from "./numbers";
 

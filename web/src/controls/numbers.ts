@@ -1,4 +1,4 @@
-import type { Cell } from "../server/types";
+import type { Cell } from "../server/api";
 
 export const count = (value: number) => value.toLocaleString("en-US");
 

@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { Select } from "../controls/Fields";
 import { Empty, Status } from "../controls/Messages";
 import { cellText } from "../controls/numbers";
-import type { Comparison, Range } from "../server/types";
+import type { Comparison, Range } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { ChartControls } from "../spectra/ChartControls";
 import { MeasureWindow, measure } from "../spectra/MeasureWindow";

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { ActionButton } from "../controls/Buttons";
 import { Empty, Status } from "../controls/Messages";
 import { count } from "../controls/numbers";
-import type { Found } from "../server/types";
+import type { Found } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { colorByGroups, freeName, saveGroup } from "../state/groups";
 import { select, shownMap, where } from "../state/store";

@@ -1,6 +1,6 @@
 import { Status } from "../controls/Messages";
 import { Legend } from "../plots/Legend";
-import type { Row } from "../server/types";
+import type { Row } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { Sketch } from "../spectra/Sketch";
 import { labelOf } from "../state/labels";

@@ -1,5 +1,5 @@
 import { ActionButton } from "../controls/Buttons";
-import { send } from "../server/client";
+import { ask } from "../server/client";
 import { measure, setMeasuring } from "../spectra/MeasureWindow";
 import { atlas, loadAtlas } from "../state/atlas";
 import { notify } from "../state/notices";
@@ -7,7 +7,7 @@ import { change, shownMap, view, where } from "../state/store";
 import { MutualRanks } from "./MutualRanks";
 
 async function crossmatch(): Promise<void> {
-  const { message } = await (await send("POST", "crossmatch", { where: where.value })).json();
+  const { message } = await ask("crossmatch", { where: where.value });
   await loadAtlas();
   notify(message);
   const { table } = view.value;

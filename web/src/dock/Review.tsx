@@ -5,7 +5,7 @@ import { columnOptions, Select } from "../controls/Fields";
 import { Empty, Status } from "../controls/Messages";
 import { Pager } from "../controls/Pager";
 import { useKeys } from "../controls/useKeys";
-import type { Row } from "../server/types";
+import type { Row } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { StarView } from "../star/StarView";
 import { loadAtlas } from "../state/atlas";

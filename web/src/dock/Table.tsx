@@ -5,7 +5,7 @@ import { Empty, Status } from "../controls/Messages";
 import { alignedText } from "../controls/numbers";
 import { Pager } from "../controls/Pager";
 import { Popover } from "../controls/Popover";
-import type { Row } from "../server/types";
+import type { Row } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { columnNamed } from "../state/atlas";
 import { ownLabels } from "../state/labels";

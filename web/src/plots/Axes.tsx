@@ -4,7 +4,7 @@ import { type ScaleContinuousNumeric, scaleLinear, scaleLog } from "d3-scale";
 import { select } from "d3-selection";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Size } from "../controls/useSize";
-import type { Range } from "../server/types";
+import type { Range } from "../server/api";
 
 export const MARGIN = { left: 56, right: 18, top: 6, bottom: 38 };
 

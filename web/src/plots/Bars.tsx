@@ -1,6 +1,6 @@
 import { count } from "../controls/numbers";
 import { useSize } from "../controls/useSize";
-import type { Histogram } from "../server/types";
+import type { Histogram } from "../server/api";
 import { columnNamed, columnTitle } from "../state/atlas";
 import type { Series } from "../state/groups";
 import { between, rounded } from "../state/steps";

@@ -50,7 +50,7 @@ export function HistogramPanel() {
           )}
         </Popover>
         <SaveFigure
-          kind="histogram"
+          path="figures/histogram"
           question={{ column, log, limits, log_counts: logCounts, series: onPaper(series, theme.value.ink) }}
         />
       </header>

@@ -1,7 +1,7 @@
 import { Axis3d } from "lucide-preact";
 import { Check, columnOptions, Select } from "../controls/Fields";
 import { Popover } from "../controls/Popover";
-import type { Axis } from "../server/types";
+import type { PanelAxis } from "../server/api";
 import { atlas } from "../state/atlas";
 import type { Panel } from "../state/view";
 import { RANKS_MARKED } from "./Marks";
@@ -11,7 +11,7 @@ interface Props {
   update: (part: Partial<Panel>) => void;
 }
 
-function AxisFields({ name, axis, onChange }: { name: string; axis: Axis; onChange: (axis: Axis) => void }) {
+function AxisFields({ name, axis, onChange }: { name: string; axis: PanelAxis; onChange: (axis: PanelAxis) => void }) {
   return (
     <div class="row">
       <span class="caption">{name}</span>

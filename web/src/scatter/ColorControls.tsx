@@ -5,7 +5,7 @@ import { LimitFields } from "../controls/LimitFields";
 import { cellText, count } from "../controls/numbers";
 import { Popover } from "../controls/Popover";
 import { Legend } from "../plots/Legend";
-import type { Picture } from "../server/types";
+import type { Picture } from "../server/api";
 import { columnNamed } from "../state/atlas";
 import { theme } from "../state/theme";
 import type { Coloring, ColorMap } from "../state/view";

@@ -2,7 +2,7 @@ import { useAnswer } from "../server/useAnswer";
 import { termsOf } from "../state/atlas";
 import { view, where } from "../state/store";
 import type { Panel } from "../state/view";
-import { type Frame, sameAxis, toPixel } from "./geometry";
+import { type Frame, planeOf, sameAxis, toPixel } from "./geometry";
 import { type Mark, rankLabels, type TextBox } from "./rankLabels";
 
 export const RANKS_MARKED = 20;
@@ -16,7 +16,7 @@ export function markedIn(panel: Panel): { by?: string; around?: string } | null 
 }
 
 function useMarks(panel: Panel, frame: Frame): { ranked: Mark[]; around: Mark[] } {
-  const [{ x, y }, marked] = [panel, markedIn(panel)];
+  const [{ x, y }, marked] = [planeOf(panel), markedIn(panel)];
   const { value, question } = useAnswer("points", marked && { x, y, marked, where: where.value });
   if (!value || !question || !sameAxis(question.x, x) || !sameAxis(question.y, y)) return { ranked: [], around: [] };
   const marks = value.flatMap((star, index) =>

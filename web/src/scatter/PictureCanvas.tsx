@@ -1,18 +1,17 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { Picture } from "../server/types";
+import type { Picture } from "../server/api";
+import { atlas } from "../state/atlas";
 import { type Frame, toPixel } from "./geometry";
 import { colored } from "./shades";
 
-const LONGEST_SIDE = 2560;
-const MOST_PIXELS = 2_400_000;
-
 /** The frame in the picture's own pixels, which are finer than the page's on a dense screen. */
 export function pictureFrame(frame: Frame): { frame: Frame; ratio: number } {
+  const { picture_side, picture_pixels } = atlas.value.limits;
   const ratio = Math.min(
     devicePixelRatio,
     2,
-    LONGEST_SIDE / Math.max(frame.width, frame.height),
-    Math.sqrt(MOST_PIXELS / (frame.width * frame.height)),
+    picture_side / Math.max(frame.width, frame.height),
+    Math.sqrt((0.96 * picture_pixels) / (frame.width * frame.height)), // With room for rounding up.
   );
   return {
     frame: { ...frame, width: Math.round(frame.width * ratio), height: Math.round(frame.height * ratio) },

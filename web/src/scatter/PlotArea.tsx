@@ -5,12 +5,12 @@ import { MARGIN } from "../plots/Axes";
 import { pointOf, useDrag } from "../plots/useDrag";
 import { ask } from "../server/client";
 import { useAnswer } from "../server/useAnswer";
-import { termsOf } from "../state/atlas";
+import { atlas, termsOf } from "../state/atlas";
 import { attempt } from "../state/notices";
 import type { Point } from "../state/steps";
 import { select, showStar, view, where } from "../state/store";
 import type { Panel, Region } from "../state/view";
-import { boxCorners, dataPath, type Frame, regionBetween, shapeCut, toPixel } from "./geometry";
+import { boxCorners, dataPath, type Frame, planeOf, regionBetween, shapeCut, toPixel } from "./geometry";
 import { Marks, markedIn } from "./Marks";
 import { useZoom } from "./useZoom";
 
@@ -36,10 +36,9 @@ export function PlotArea({ panel, frame, onMove, children }: Props) {
   const { tool } = view.value;
   const ref = useZoom(frame, onMove);
   const [pointer, setPointer] = useState<Point | null>(null);
-  const column = panel.color.kind === "column" ? panel.color.column : "weirdness";
+  const column = panel.color.kind === "column" ? panel.color.column : atlas.value.ranking;
   const picking = (at: Point) => ({
-    x: panel.x,
-    y: panel.y,
+    ...planeOf(panel),
     frame,
     at,
     column,

@@ -6,7 +6,7 @@ import { stars } from "../controls/numbers";
 import { useSize } from "../controls/useSize";
 import { Axes, innerSize, makeScale } from "../plots/Axes";
 import { onPaper, SaveFigure } from "../plots/SaveFigure";
-import type { Axis, Range } from "../server/types";
+import type { Axis, Range } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { columnTitle } from "../state/atlas";
 import { shownSeries } from "../state/groups";
@@ -15,20 +15,20 @@ import { theme } from "../state/theme";
 import type { Panel, Region } from "../state/view";
 import { AxisControls } from "./AxisControls";
 import { ColorControls } from "./ColorControls";
-import { frameOf, sameAxis } from "./geometry";
+import { frameOf, planeOf, sameAxis } from "./geometry";
 import { rankedIn } from "./Marks";
 import { PictureCanvas, pictureFrame } from "./PictureCanvas";
 import { PlotArea } from "./PlotArea";
 import { ramp, shadeTable } from "./shades";
 
-function axisScale({ log }: Axis, range: Range, pixels: Range) {
+function axisScale({ log = false }: Axis, range: Range, pixels: Range) {
   const power = (value: number) => 10 ** Math.min(Math.max(value, -300), 300);
   return makeScale(log, log ? [power(range[0]), power(range[1])] : range, pixels);
 }
 
 export function ScatterPanel({ index }: { index: number }) {
   const panel = view.value.panels[index];
-  const { x, y } = panel;
+  const { x, y } = planeOf(panel);
   const update = (part: Partial<Panel>) => changePanel(index, part);
   const move = (region: Region | null) => changePanel(index, { region }, `move ${index}`);
   const onTheseAxes = (asked?: { x: Axis; y: Axis }) => asked && sameAxis(asked.x, x) && sameAxis(asked.y, y);
@@ -76,7 +76,7 @@ export function ScatterPanel({ index }: { index: number }) {
         <AxisControls panel={panel} update={update} />
         <small class="grow clip end">{drawn && `${stars(drawn.in_view)} in view`}</small>
         <IconButton icon={Scan} title="Reset zoom" disabled={!panel.region} onClick={() => update({ region: null })} />
-        <SaveFigure kind="scatter" question={figure ?? {}} />
+        <SaveFigure path="figures/scatter" question={figure} />
       </header>
       <div ref={stage} class="stage">
         {frame && (

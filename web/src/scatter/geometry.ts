@@ -1,6 +1,6 @@
 /** Between a panel's pixels and its data. On a log axis, "data" is log10 of the column. */
 import type { Size } from "../controls/useSize";
-import type { Axis, Range } from "../server/types";
+import type { Axis, PanelAxis, Plane, Range } from "../server/api";
 import { between, type Point, polygon, rounded } from "../state/steps";
 import type { Panel, Region } from "../state/view";
 
@@ -17,7 +17,7 @@ function stretched([from, to]: Range, factor: number): Range {
 
 /** What a panel shows at a size: its region or else the whole `extent`, widened if the axes are to be equal. */
 export function frameOf(panel: Panel, extent: Region, size: Size): Frame {
-  const whole = (range: Range, { flip }: Axis) => stretched(range, flip ? -1.08 : 1.08);
+  const whole = (range: Range, { flip }: PanelAxis) => stretched(range, flip ? -1.08 : 1.08);
   const { x, y } = panel.region ?? { x: whole(extent.x, panel.x), y: whole(extent.y, panel.y) };
   const excess = panel.equal ? Math.abs(span(x) / size.width / (span(y) / size.height)) : 1;
   return { x: excess < 1 ? stretched(x, 1 / excess) : x, y: excess > 1 ? stretched(y, excess) : y, ...size };
@@ -58,4 +58,10 @@ export function shapeCut(shape: "lasso" | "box", terms: [string, string], points
   return terms.map((term, axis) => between(term, points[0][axis], points[2][axis])).join(" AND ");
 }
 
-export const sameAxis = (a: Omit<Axis, "flip">, b: Omit<Axis, "flip">) => a.column === b.column && a.log === b.log;
+export const sameAxis = (a: Axis, b: Axis) => a.column === b.column && a.log === b.log;
+
+/** A panel's axes as the server is asked about them. */
+export const planeOf = ({ x, y }: Panel): Plane => ({
+  x: { column: x.column, log: x.log },
+  y: { column: y.column, log: y.log },
+});

@@ -1,7 +1,7 @@
 /** The colors of a picture's shades: 0 is a missing value, 1 to 127 the color bar, and 128 more is faded. */
 import { rgb } from "d3-color";
 import { interpolateCividis, interpolatePlasma, interpolateRdBu, interpolateViridis } from "d3-scale-chromatic";
-import type { Picture } from "../server/types";
+import type { Picture } from "../server/api";
 import type { Theme } from "../state/theme";
 import type { ColorMap } from "../state/view";
 

@@ -1,6 +1,6 @@
 /** Requests to the server. Addresses are relative, so the page works under any URL prefix. */
 import { signal } from "@preact/signals";
-import type { Answers } from "./types";
+import type { Exact, Method, Path, Question, Reply } from "./api";
 
 /** Changes when anything in the atlas does, whoever changed it. Every answer carries it. */
 export const revision = signal<string | null>(null);
@@ -20,15 +20,15 @@ const token = sessionStorage.getItem(TOKEN_KEY);
 
 async function reasonOf(response: Response): Promise<string> {
   const body = await response.json().catch(() => null);
-  if (!body && response.status === 413) return "That is too large to send. The limit is 16 MB.";
+  if (!body && response.status === 413) return "That is too large to send.";
   return body?.detail ?? `The server answered ${response.status} ${response.statusText}.`;
 }
 
-export async function send(method: string, path: string, body?: object): Promise<Response> {
+async function request(method: Method, path: string, body: unknown): Promise<Response> {
   const response = await fetch(`api/${path}`, {
-    method,
+    method: method.toUpperCase(),
     headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
-    body: body && JSON.stringify(body),
+    body: method === "get" ? null : JSON.stringify(body),
   }).catch(() => {
     throw new Error("The server does not answer. Is oddstar still running?");
   });
@@ -39,18 +39,29 @@ export async function send(method: string, path: string, body?: object): Promise
   return response;
 }
 
-export async function ask<P extends keyof Answers>(path: P, body: object): Promise<Answers[P]> {
-  const response = await send("POST", path, body);
-  if (path !== "picture") return response.json();
+async function pictureOf(response: Response) {
   const bytes = await response.arrayBuffer();
   const length = new DataView(bytes).getUint32(0, true);
   const facts = JSON.parse(new TextDecoder().decode(new Uint8Array(bytes, 4, length)));
   return { ...facts, pixels: new Uint16Array(bytes, 4 + length) };
 }
 
-export async function download(path: string, body: object, name: string): Promise<void> {
+export async function send<M extends Method, P extends Path<M>, Q extends Question<P, M>>(
+  method: M,
+  path: P,
+  question: Exact<Q, Question<P, M>>,
+): Promise<Reply<P, M>> {
+  const response = await request(method, path, question);
+  return path === "picture" ? pictureOf(response) : response.status === 204 ? (undefined as never) : response.json();
+}
+
+export function ask<P extends Path, Q extends Question<P>>(path: P, question: Exact<Q, Question<P>>) {
+  return send<"post", P, Q>("post", path, question);
+}
+
+export async function download(path: Path, question: object, name: string): Promise<void> {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await send("POST", path, body)).blob());
+  link.href = URL.createObjectURL(await (await request("post", path, question)).blob());
   link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { atlas } from "../state/atlas";
+import type { Exact, Path, Question, Reply } from "./api";
 import { ask } from "./client";
-import type { Answers } from "./types";
 
 export interface Answer<T, Q = object> {
   /** The newest answer, which belongs to an earlier question while `busy`. */
@@ -13,20 +13,20 @@ export interface Answer<T, Q = object> {
   retry?: () => void;
 }
 
-const SLOW: ReadonlySet<keyof Answers> = new Set(["stacks", "explanation", "gallery", "comparison", "families"]);
+const SLOW: ReadonlySet<Path> = new Set(["stacks", "explanation", "gallery", "comparison", "families"]);
 const PAINTING_MS = 20;
 const pause = (milliseconds: number) => new Promise((resume) => setTimeout(resume, milliseconds));
 const quick = new Set<Promise<unknown>>();
 
 /** Slow questions wait for the quick ones of the same change, so that the panels are painted first. */
-async function inTurn<P extends keyof Answers>(path: P, question: object): Promise<Answers[P]> {
+async function inTurn<T>(path: Path, asking: () => Promise<T>): Promise<T> {
   if (SLOW.has(path)) {
     await pause(0);
     await Promise.allSettled(quick);
     await pause(PAINTING_MS);
-    return ask(path, question);
+    return asking();
   }
-  const answer = ask(path, question);
+  const answer = asking();
   quick.add(answer);
   return answer.finally(() => quick.delete(answer));
 }
@@ -35,18 +35,18 @@ async function inTurn<P extends keyof Answers>(path: P, question: object): Promi
  * Keep asking the server the current question; null asks nothing.
  * One request is in flight at a time, so answers arrive in order and a drag cannot flood the server.
  */
-export function useAnswer<P extends keyof Answers, Q extends object>(
+export function useAnswer<P extends Path, Q extends Question<P>>(
   path: P,
-  question: Q | null,
-): Answer<Answers[P], Q> {
+  question: Exact<Q, Question<P>> | null,
+): Answer<Reply<P>, Q> {
   const key = question && JSON.stringify([path, question, atlas.value.revision]);
-  const [last, setLast] = useState<{ key?: string; value?: Answers[P]; question?: Q; error?: string }>({});
+  const [last, setLast] = useState<{ key?: string; value?: Reply<P>; question?: Q; error?: string }>({});
   const flying = useRef(false);
 
   useLayoutEffect(() => {
     if (!key || !question || flying.current || last.key === key) return;
     flying.current = true;
-    inTurn(path, question)
+    inTurn(path, () => ask<P, Q>(path, question))
       .then(
         (value) => ({ key, value, question }),
         (error: Error) => ({ key, error: error.message }),

@@ -3,14 +3,14 @@ import { ActionButton } from "../controls/Buttons";
 import { Downloads } from "../controls/Downloads";
 import { Copyable, Problem } from "../controls/Messages";
 import { Popover } from "../controls/Popover";
-import { send } from "../server/client";
+import { ask } from "../server/client";
 import { useAnswer } from "../server/useAnswer";
 import { atlas } from "../state/atlas";
 import { notify } from "../state/notices";
 import { where } from "../state/store";
 
 async function sendBySamp(): Promise<void> {
-  notify((await (await send("POST", "samp", { where: where.value })).json()).message);
+  notify((await ask("samp", { where: where.value })).message);
 }
 
 function Exports({ close }: { close: () => void }) {

@@ -5,19 +5,26 @@ import { Downloads } from "../controls/Downloads";
 import { Form } from "../controls/Fields";
 import { count } from "../controls/numbers";
 import { Popover } from "../controls/Popover";
-import type { Group } from "../server/types";
 import { atlas } from "../state/atlas";
 import { canEdit, deleteGroup, editGroup, groups, shownGroups } from "../state/groups";
 import { labelGroups, ownLabels } from "../state/labels";
 import { attempt } from "../state/notices";
 import { change, select, view } from "../state/store";
+import type { Group } from "../state/visitor";
 
 function GroupForm({ group, close }: { group: Group; close: () => void }) {
   const [sure, setSure] = useState(false);
   return (
     <Form onSubmit={(field) => attempt(() => editGroup(group, field("name"), field("color")).then(close))}>
       <div class="row">
-        <input name="name" class="grow" aria-label="Group name" required maxLength={100} defaultValue={group.name} />
+        <input
+          name="name"
+          class="grow"
+          aria-label="Group name"
+          required
+          maxLength={atlas.value.limits.group_name}
+          defaultValue={group.name}
+        />
         <input name="color" type="color" aria-label="Group color" defaultValue={group.color} />
       </div>
       <div class="row spread">

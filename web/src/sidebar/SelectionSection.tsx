@@ -66,7 +66,7 @@ function SaveGroup() {
             class="grow"
             aria-label="Group name"
             placeholder={freeName("Group")}
-            maxLength={100}
+            maxLength={atlas.value.limits.group_name}
             autocomplete="off"
           />
           <button type="submit" class="button primary">

@@ -7,12 +7,13 @@ import { SelectionSection } from "./SelectionSection";
 type Suggestion = [icon: LucideIcon, title: string, text: string, action: () => void];
 
 function Suggestions() {
-  const review = () => change({ tab: "review", review: { pool: "all", by: "weirdness", position: 0, gallery: false } });
+  const review = () =>
+    change({ tab: "review", review: { pool: "all", by: atlas.value.ranking, position: 0, gallery: false } });
   const cuts = atlas.value.examples.map(
     ({ title, cut }): Suggestion => [Scissors, title, cut, () => select({ cut, title: cut, combine: "new" })],
   );
   const suggestions: Suggestion[] = [
-    [ListOrdered, "Review the weirdest stars", "Each against its nearest neighbors", review],
+    [ListOrdered, "Review the oddest stars", "Each against its nearest neighbors", review],
     [Lasso, "Lasso a part of the map", "Every view follows at once", () => adjust({ tool: "lasso", expanded: false })],
     [Sparkles, "Browse families of outliers", "Stars that are odd in the same way", () => change({ tab: "families" })],
     ...cuts,

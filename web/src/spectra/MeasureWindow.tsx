@@ -3,8 +3,8 @@ import { X } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { IconButton } from "../controls/Buttons";
 import { Form } from "../controls/Fields";
-import { send } from "../server/client";
-import type { Range } from "../server/types";
+import type { Question, Range } from "../server/api";
+import { ask } from "../server/client";
 import { loadAtlas } from "../state/atlas";
 import { attempt, notify } from "../state/notices";
 import { showColumn } from "../state/store";
@@ -19,10 +19,8 @@ export function setMeasuring(on: boolean): void {
 }
 
 /** Measure every star, and show the new column. */
-export async function measure(what: object): Promise<void> {
-  const { columns, shown }: { columns: string[]; shown: string } = await (
-    await send("POST", "measurements", what)
-  ).json();
+export async function measure(what: Question<"measurements">): Promise<void> {
+  const { columns, shown } = await ask("measurements", what);
   await loadAtlas();
   notify(`Measured for every star: ${columns.join(", ")}.`);
   showColumn(shown);
@@ -35,7 +33,7 @@ export function MeasureWindow() {
   const submit = async (field: (name: string) => string) => {
     setBusy(true);
     const window = {
-      kind: "width",
+      kind: "width" as const,
       low: Number(field("low")),
       high: Number(field("high")),
       name: field("name") || null,

@@ -4,8 +4,8 @@ import { useState } from "preact/hooks";
 import { Form } from "../controls/Fields";
 import { Problem } from "../controls/Messages";
 import { Popover } from "../controls/Popover";
+import type { ModelQuestion, Values } from "../server/api";
 import { ask } from "../server/client";
-import type { Values } from "../server/types";
 
 /** An outside spectrum on the atlas's wavelengths. It lasts until the page is closed. */
 export const model = signal<{ name: string; flux: Values } | null>(null);
@@ -28,7 +28,7 @@ function ModelForm({ where, close }: { where: string; close: () => void }) {
       const { flux } = await ask("model", {
         content: await base64(file),
         air: { air: true, vacuum: false }[field("medium")] ?? null,
-        unit: field("unit") || null,
+        unit: (field("unit") as ModelQuestion["unit"]) || null,
         resolving_power: Number(field("power")) || null,
         where,
       });

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { useSize } from "../controls/useSize";
-import type { Range } from "../server/types";
+import type { Range } from "../server/api";
 import { atlas } from "../state/atlas";
 import { changeIn, view } from "../state/store";
 import { theme } from "../state/theme";

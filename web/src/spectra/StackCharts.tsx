@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { count } from "../controls/numbers";
 import { type Key, Legend } from "../plots/Legend";
-import type { Range, Stack, Values } from "../server/types";
+import type { Range, Stack, Values } from "../server/api";
 import { view } from "../state/store";
 import { theme } from "../state/theme";
 import { BAND_NOTE, type Curve, shifted, stackCurve } from "./curves";

@@ -42,7 +42,7 @@ export function StacksPanel() {
             ))
           }
         </Popover>
-        <SaveFigure kind="stacks" question={figure} />
+        <SaveFigure path="figures/stacks" question={figure} />
       </header>
       <MeasureWindow />
       <div class="stage">

@@ -1,7 +1,7 @@
 /** How uPlot is to draw spectra. */
 import { rgb } from "d3-color";
 import type uPlot from "uplot";
-import type { Atlas, Range } from "../server/types";
+import type { Description, Range } from "../server/api";
 import type { Theme } from "../state/theme";
 import type { Curve } from "./curves";
 
@@ -10,7 +10,7 @@ export interface Drawing {
   title: string;
   /** The lower of two charts has the wavelength axis, and the upper has the names of lines. */
   place: "upper" | "lower" | "only";
-  lines: Atlas["lines"];
+  lines: Description["lines"];
   /** Stretches of wavelength to shade. */
   spans: Range[];
 }

@@ -1,4 +1,4 @@
-import type { Stack, Values } from "../server/types";
+import type { Stack, Values } from "../server/api";
 
 export interface Curve {
   color: string;

@@ -1,7 +1,8 @@
 import { ThumbsDown, ThumbsUp } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { IconButton } from "../controls/Buttons";
-import type { Label, Star } from "../server/types";
+import type { Label, Star } from "../server/api";
+import { atlas } from "../state/atlas";
 import { INTERESTING, labelGroups, labelOf, NOT_INTERESTING, saveLabel } from "../state/labels";
 import { attempt } from "../state/notices";
 
@@ -36,14 +37,14 @@ export function LabelFields({ star }: { star: Star }) {
           aria-label="Label"
           placeholder="Label"
           list="labels"
-          maxLength={100}
+          maxLength={atlas.value.limits.label}
           value={label}
           {...field("label")}
         />
         <IconButton icon={ThumbsUp} title="Interesting" {...verdict(INTERESTING)} />
         <IconButton icon={ThumbsDown} title="Not interesting" {...verdict(NOT_INTERESTING)} />
       </div>
-      <input aria-label="Note" placeholder="Note" maxLength={2000} value={note} {...field("note")} />
+      <input aria-label="Note" placeholder="Note" maxLength={atlas.value.limits.note} value={note} {...field("note")} />
       <datalist id="labels">
         {[...new Set(labelGroups.value.map((group) => group.label))].map((text) => (
           <option key={text} value={text} />

@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { Status } from "../controls/Messages";
 import { Legend } from "../plots/Legend";
 import { SaveFigure } from "../plots/SaveFigure";
-import type { Explanation, Range, Star } from "../server/types";
+import type { Explanation, Range, Star } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { ChartControls } from "../spectra/ChartControls";
 import { BAND_NOTE, type Curve, shifted, stackCurve } from "../spectra/curves";
@@ -63,7 +63,7 @@ export function StarView({ id }: { id: string }) {
           ))}
           <span class="grow" />
           <ChartControls />
-          <SaveFigure kind="star" question={{ source_id: id, range: view.value.spectra.range }} />
+          <SaveFigure path="figures/star" question={{ source_id: id, range: view.value.spectra.range }} />
         </header>
         <MeasureWindow />
         <div class="stage">

@@ -1,14 +1,14 @@
 /** What the atlas holds, kept up to date. */
 import { signal } from "@preact/signals";
+import type { Axis, Column, Description, Preset } from "../server/api";
 import { revision, send } from "../server/client";
-import type { Atlas, Axis, Column, Preset } from "../server/types";
 import { attempt } from "./notices";
 
 /** Loaded before anything is drawn. */
-export const atlas = signal<Atlas>(undefined as never);
+export const atlas = signal<Description>(undefined as never);
 
 export async function loadAtlas(): Promise<void> {
-  const description: Atlas = await (await send("GET", "atlas")).json();
+  const description = await send("get", "atlas", {});
   if (description.revision > (atlas.peek()?.revision ?? "")) atlas.value = description;
 }
 

@@ -1,26 +1,23 @@
 /** Named groups: the atlas's, and those that a visitor keeps in the browser. */
 import { computed } from "@preact/signals";
+import type { Series } from "../server/api";
 import { ask, send } from "../server/client";
-import type { Group } from "../server/types";
 import { atlas, loadAtlas } from "./atlas";
 import { notify } from "./notices";
 import type { Step } from "./steps";
 import { adjust, change, view, where } from "./store";
 import { theme } from "./theme";
 import type { Pool } from "./view";
-import { changeOwnWork, ownWork } from "./visitor";
+import { changeOwnWork, type Group, ownWork } from "./visitor";
 
-const MOST_SHOWN = 30;
-
-/** A named and colored set of stars on a plot. */
-export type Series = Omit<Group, "size">;
+export type { Series };
 
 export const groups = computed(() => [...atlas.value.groups, ...ownWork.value.groups]);
 
 export const shownGroups = computed<Series[]>(() =>
   groups.value
     .filter(({ name }) => !view.value.hiddenGroups.includes(name))
-    .slice(0, MOST_SHOWN)
+    .slice(0, atlas.value.limits.series - 2) // All stars and the selection take two.
     .map(({ name, color, cut }) => ({ name, color, cut })),
 );
 
@@ -36,7 +33,8 @@ export const shownSeries = computed(() => {
 export function poolSeries(pool: Pool): Series | undefined {
   if (pool === "all") return allStars.value;
   if (pool === "selection") return selection.value;
-  return groups.value.find(({ name }) => pool === `group:${name}`);
+  const group = groups.value.find(({ name }) => pool === `group:${name}`);
+  return group && { name: group.name, color: group.color, cut: group.cut };
 }
 
 export const groupPools = computed(() => groups.value.map(({ name }): [Pool, string] => [`group:${name}`, name]));
@@ -58,7 +56,7 @@ export function freeName(stem: string): string {
 export async function saveGroup(name: string, cut: string): Promise<void> {
   requireFree(name);
   if (atlas.value.owner) {
-    await send("POST", "groups", { name, where: cut });
+    await send("post", "groups", { name, where: cut });
     return loadAtlas();
   }
   const { size, problem } = await ask("check", { where: cut });
@@ -77,13 +75,13 @@ export async function editGroup(group: Group, name: string, color: string): Prom
     }));
     return;
   }
-  await send("PATCH", "groups", { name: group.name, new_name: name, color });
+  await send("patch", "groups", { name: group.name, new_name: name, color });
   await loadAtlas();
 }
 
 export async function deleteGroup({ name }: Group): Promise<void> {
   if (isOwn(name)) return changeOwnWork((work) => ({ groups: work.groups.filter((own) => own.name !== name) }));
-  await send("DELETE", "groups", { name });
+  await send("delete", "groups", { name });
   await loadAtlas();
 }
 

@@ -1,7 +1,7 @@
 /** Labels and notes: in the atlas for its owner, in the browser for a visitor. */
 import { computed } from "@preact/signals";
+import type { Cell, Label } from "../server/api";
 import { send } from "../server/client";
-import type { Cell, Label } from "../server/types";
 import { atlas } from "./atlas";
 import { listedIds } from "./steps";
 import { changeOwnWork, ownWork } from "./visitor";
@@ -13,7 +13,7 @@ export const NOT_INTERESTING = "not interesting";
 export const ownLabels = computed(() => (atlas.value.owner ? {} : ownWork.value.labels));
 
 /** A star's label and note, given those that the atlas has. */
-export function labelOf(star: { source_id: string; label?: Cell; note?: Cell }): Label {
+export function labelOf(star: { source_id: string; label?: Cell; note?: Cell }): Required<Label> {
   return ownLabels.value[star.source_id] ?? { label: String(star.label ?? ""), note: String(star.note ?? "") };
 }
 
@@ -26,7 +26,7 @@ export async function saveLabel(source_id: string, part: Partial<Label>): Promis
       labels: { ...labels, [source_id]: { ...(labels[source_id] ?? { label: "", note: "" }), ...part } },
     }));
   }
-  const save = () => send("PUT", "labels", { source_id, ...part });
+  const save = () => send("put", "labels", { source_id, ...part });
   saving = saving.then(save, save);
   await saving;
 }

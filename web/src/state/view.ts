@@ -1,20 +1,11 @@
 /** Everything that the user has chosen, as one serializable object. */
-import type { Atlas, Preset, Range } from "../server/types";
+import type { Description, Preset, Range, ScatterFigure, Coloring as Shading } from "../server/api";
 import type { Combine, Step } from "./steps";
 
 export type Tool = "pan" | "zoom" | "lasso" | "box";
 export type Tab = "spectra" | "table" | "star" | "review" | "compare" | "groups" | "families" | "measure";
-export type ColorMap = "viridis" | "plasma" | "cividis" | "RdBu";
-
-export interface Coloring {
-  kind: "column" | "density" | "groups";
-  column: string;
-  maximum: boolean;
-  log: boolean;
-  /** Null takes robust limits from the data. */
-  limits: Range | null;
-  map: ColorMap;
-}
+export type ColorMap = NonNullable<ScatterFigure["map"]>;
+export type Coloring = Required<Shading> & { map: ColorMap };
 
 /** Values at the left and right, and at the bottom and top; log10 of them on a log axis. */
 export interface Region {
@@ -50,10 +41,10 @@ export interface View {
   compare: { first: Pool; second: Pool };
 }
 
-export function firstView({ presets, table_columns }: Atlas): View {
+export function firstView({ presets, table_columns, ranking }: Description): View {
   const color: Coloring = {
     kind: "column",
-    column: "weirdness",
+    column: ranking,
     maximum: false,
     log: false,
     limits: null,
@@ -61,7 +52,7 @@ export function firstView({ presets, table_columns }: Atlas): View {
   };
   return {
     panels: [
-      { ...presets[0], color, region: null, ranked: "weirdness" },
+      { ...presets[0], color, region: null, ranked: ranking },
       {
         ...(presets[1] ?? presets[0]),
         color: { ...color, kind: "density", map: "plasma" },
@@ -76,10 +67,10 @@ export function firstView({ presets, table_columns }: Atlas): View {
     tab: "spectra",
     expanded: false,
     star: null,
-    histogram: { column: "weirdness", log: false, logCounts: true, limits: null },
+    histogram: { column: ranking, log: false, logCounts: true, limits: null },
     spectra: { range: null, lines: true, bands: true },
-    table: { by: "weirdness", descending: true, columns: table_columns },
-    review: { pool: "all", by: "weirdness", position: 0, gallery: false },
+    table: { by: ranking, descending: true, columns: table_columns },
+    review: { pool: "all", by: ranking, position: 0, gallery: false },
     compare: { first: "selection", second: "rest" },
   };
 }

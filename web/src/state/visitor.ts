@@ -1,12 +1,14 @@
 /** The groups and labels of someone who may not change the atlas. They stay in this browser, and in links. */
 import { signal } from "@preact/signals";
-import type { Group, Label } from "../server/types";
+import type { Label, Group as SavedGroup } from "../server/api";
 import { atlas } from "./atlas";
 import { notify } from "./notices";
 
+export type Group = Omit<SavedGroup, "origin">;
+
 export interface OwnWork {
   groups: Group[];
-  labels: Record<string, Label>;
+  labels: Record<string, Required<Label>>;
 }
 
 export const ownWork = signal<OwnWork>({ groups: [], labels: {} });

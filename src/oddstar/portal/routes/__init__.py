@@ -1,1 +1,22 @@
-"""The HTTP API. Questions are posted as JSON, because a cut can be far longer than a URL."""
+"""The API: a module for each subject."""
+
+from fastapi import APIRouter
+
+from oddstar.portal.routes import (
+    atlas,
+    exports,
+    figures,
+    measurements,
+    owner,
+    panels,
+    selections,
+    stacks,
+    stars,
+    tools,
+)
+
+api = APIRouter(
+    prefix="/api", responses={"4XX": {"description": "A refusal: JSON whose `detail` is a sentence."}}
+)
+for _module in (atlas, panels, selections, stacks, stars, tools, owner, measurements, exports, figures):
+    api.include_router(_module.router)

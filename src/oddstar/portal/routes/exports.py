@@ -8,10 +8,11 @@ from oddstar.errors import InputError
 from oddstar.portal import limits
 from oddstar.portal.dependencies import HEAVY, Current, IsOwner
 from oddstar.portal.requests import TableFormat, VisitorLabels, Where
+from oddstar.portal.responses import Download
 from oddstar.store.provenance import header
 from oddstar.tables.write import MEDIA_TYPES, table_bytes
 
-router = APIRouter(prefix="/exports", dependencies=[HEAVY])
+router = APIRouter(prefix="/exports", dependencies=[HEAVY], default_response_class=Download)
 
 
 class Export(BaseModel):

@@ -22,10 +22,11 @@ from oddstar.portal.requests import (
     Plotted,
     Range,
 )
+from oddstar.portal.responses import Download
 from oddstar.portal.routes.panels import Marked, histograms_of, marked_rows
 from oddstar.portal.session import Build
 
-router = APIRouter(prefix="/figures", dependencies=[HEAVY])
+router = APIRouter(prefix="/figures", dependencies=[HEAVY], default_response_class=Download)
 
 _MEDIA_TYPES = {"png": "image/png", "pdf": "application/pdf"}
 _MODEL_COLOR = "#d9620f"

@@ -1,14 +1,14 @@
 """What only the atlas's owner may do: change it, or have the server call another program."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from oddstar.errors import InputError
-from oddstar.portal.dependencies import HEAVY, OWNER_ONLY, Current
-from oddstar.portal.requests import Color, Name, Number, OneStar, Where
-from oddstar.portal.responses import answer
+from oddstar.portal.dependencies import OWNER_ONLY, Current
+from oddstar.portal.requests import Color, Name, OneStar, Where
+from oddstar.portal.responses import Message
 from oddstar.work.labels import MAX_LABEL, MAX_NOTE
 
 router = APIRouter(dependencies=[OWNER_ONLY])
@@ -37,26 +37,10 @@ class LabelChange(OneStar):
     note: Annotated[str, Field(max_length=MAX_NOTE)] | None = None
 
 
-class Standard(BaseModel):
-    kind: Literal["slope", "calcium"]
-
-
-class Width(BaseModel):
-    kind: Literal["width"]
-    low: Number
-    high: Number
-    name: Name | None = None
-
-
-class MapQuality(BaseModel):
-    kind: Literal["map"]
-    map: Name | None = None
-
-
-@router.post("/groups")
-def save_group(question: NewGroup, build: Current) -> Response:
+@router.post("/groups", status_code=204)
+def save_group(question: NewGroup, build: Current) -> None:
     """Save a selection under a name."""
-    return answer(build.atlas.groups.save(question.name, build.select(question.where)))
+    build.atlas.groups.save(question.name, build.select(question.where))
 
 
 @router.patch("/groups", status_code=204)
@@ -72,29 +56,14 @@ def delete_group(question: GroupName, build: Current) -> None:
     build.atlas.groups.delete(question.name)
 
 
-@router.put("/labels")
-def save_label(question: LabelChange, build: Current) -> Response:
+@router.put("/labels", status_code=204)
+def save_label(question: LabelChange, build: Current) -> None:
     """Save a star's label, its note or both."""
-    return answer(build.atlas.labels.set(question.source_id, question.label, question.note))
-
-
-@router.post("/measurements", dependencies=[HEAVY])
-def measure(
-    question: Annotated[Standard | Width | MapQuality, Body(discriminator="kind")], build: Current
-) -> Response:
-    """Measure every star. `shown` is the one of the new columns to look at first."""
-    atlas = build.atlas
-    if isinstance(question, Width):
-        columns = atlas.measure_width(question.low, question.high, question.name)
-    elif isinstance(question, MapQuality):
-        columns = atlas.measure_map_quality(question.map)
-    else:
-        columns = atlas.measure_slope() if question.kind == "slope" else atlas.measure_calcium()
-    return answer({"columns": columns, "shown": "ew_cat" if question.kind == "calcium" else columns[0]})
+    build.atlas.labels.set(question.source_id, question.label, question.note)
 
 
 @router.post("/crossmatch")
-def crossmatch(question: Where, build: Current) -> Response:
+def crossmatch(question: Where, build: Current) -> Message:
     """Ask SIMBAD, at the server's configured addresses, about a selection or else the weirdest stars."""
     size = len(build.select(question.where)) if question.where else _CROSSMATCHED_BY_DEFAULT
     if not 0 < size <= _MOST_CROSSMATCHED:
@@ -102,13 +71,13 @@ def crossmatch(question: Where, build: Current) -> Response:
             f"Select 1 to {_MOST_CROSSMATCHED:,} stars, not {size:,}. `oddstar crossmatch` takes any number."
         )
     counts = build.atlas.crossmatch(size, question.where)["simbad_status"].value_counts(sort=True)
-    return answer({"message": f"SIMBAD: {', '.join(f'{n:,} {status}' for status, n in counts.iter_rows())}."})
+    return Message(message=f"SIMBAD: {', '.join(f'{n:,} {status}' for status, n in counts.iter_rows())}.")
 
 
 @router.post("/samp")
-def send_by_samp(question: Where, build: Current) -> Response:
+def send_by_samp(question: Where, build: Current) -> Message:
     """Send a selection to the programs on the server's SAMP hub."""
-    return answer({"message": f"Sent to {', '.join(build.select(question.where).send())}."})
+    return Message(message=f"Sent to {', '.join(build.select(question.where).send())}.")
 
 
 @router.put("/notebook", status_code=204)

@@ -7,12 +7,11 @@ from fastapi import APIRouter, Response
 from isal import igzip
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
-from pydantic_core import to_json
 
-from oddstar.analysis.histograms import Histogram
+from oddstar.analysis import histograms
 from oddstar.analysis.pixels import star_at
 from oddstar.portal import limits, raster
-from oddstar.portal.coloring import category_cut, colors_of
+from oddstar.portal.coloring import Category, category_cut, colors_of
 from oddstar.portal.dependencies import Current
 from oddstar.portal.requests import (
     ColumnName,
@@ -24,7 +23,7 @@ from oddstar.portal.requests import (
     StarId,
     Where,
 )
-from oddstar.portal.responses import answer, cells
+from oddstar.portal.responses import Answer, Cell, Download, cells
 from oddstar.portal.session import Build
 
 router = APIRouter()
@@ -52,14 +51,50 @@ class PickQuestion(Plane, Where):
     column: ColumnName
 
 
+class Extent(Answer):
+    x: tuple[float, float]
+    y: tuple[float, float]
+
+
+class PictureFacts(Answer):
+    limits: tuple[float, float]
+    categories: list[Category] | None
+    any_missing: bool
+    in_view: int
+
+
+class Place(Answer):
+    x: float | None
+    y: float | None
+
+
+class Picked(Answer):
+    source_id: str
+    x: float
+    y: float
+    value: Cell
+
+
+class Bar(Answer):
+    name: str
+    cut: str
+
+
+class Histogram(Answer):
+    edges: list[float] | None
+    categories: list[Bar]
+    counts: list[int]
+    left_out: int
+
+
 @router.post("/extent")
-def extent(question: Plane, build: Current) -> Response:
+def extent(question: Plane, build: Current) -> Extent:
     """The range of each axis that holds every star."""
-    axes = {"x": question.x, "y": question.y}
-    return answer({name: build.numbers(axis.column, axis.log).extent for name, axis in axes.items()})
+    x, y = (build.numbers(axis.column, axis.log).extent for axis in (question.x, question.y))
+    return Extent(x=x, y=y)
 
 
-@router.post("/picture")
+@router.post("/picture", response_class=Download, responses={200: {"model": PictureFacts}})
 def picture(question: PictureQuestion, build: Current) -> Response:
     """Every star, drawn: the length of some JSON as four bytes, that JSON, then two bytes for each pixel."""
     colors = colors_of(build, question)
@@ -68,60 +103,58 @@ def picture(question: PictureQuestion, build: Current) -> Response:
         question.frame.as_pixels(), *_places(build, question), colors.shading, selected, question.ratio
     )
     log = question.color.kind == "density" or (question.color.log and colors.categories is None)
-    facts = to_json(
-        {
-            "limits": [10**limit if log else limit for limit in drawn.limits],
-            "categories": colors.categories,
-            "any_missing": colors.any_missing,
-            "in_view": drawn.in_view,
-        }
+    low, high = (10**limit if log else limit for limit in drawn.limits)
+    described = PictureFacts(
+        limits=(low, high),
+        categories=colors.categories,
+        any_missing=colors.any_missing,
+        in_view=drawn.in_view,
     )
+    facts = described.model_dump_json().encode()
     facts += b" " * (len(facts) % 2)  # The page reads the pixels as 16-bit numbers, which must be aligned.
     content = igzip.compress(len(facts).to_bytes(4, "little") + facts + drawn.pixels.tobytes(), 1)
-    return Response(content, media_type="application/octet-stream", headers={"content-encoding": "gzip"})
+    return Download(content, headers={"content-encoding": "gzip"})
 
 
 @router.post("/pick")
-def pick(question: PickQuestion, build: Current) -> Response:
+def pick(question: PickQuestion, build: Current) -> Picked | None:
     """The star under the pointer, or null."""
     x, y = _places(build, question)
     row = _picked(build, question, x, y)
     if row is None:
-        return answer(None)
+        return None
     source_id, value = (
         cells(build.atlas.column(name).slice(row, 1))[0] for name in ("source_id", question.column)
     )
-    return answer({"source_id": source_id, "x": float(x[row]), "y": float(y[row]), "value": value})
+    return Picked(source_id=source_id, x=x[row], y=y[row], value=value)
 
 
 @router.post("/points")
-def points(question: PointsQuestion, build: Current) -> Response:
+def points(question: PointsQuestion, build: Current) -> list[Place]:
     """Where the stars to be marked lie, in order."""
     rows = marked_rows(build, question.where, question.marked)
     x, y = (values[rows].tolist() for values in _places(build, question))
-    return answer([{"x": a, "y": b} for a, b in zip(x, y, strict=True)])
+    return [Place(x=a, y=b) for a, b in zip(x, y, strict=True)]
 
 
 @router.post("/histogram")
-def histogram(question: HistogramQuestion, build: Current) -> Response:
+def histogram(question: HistogramQuestion, build: Current) -> list[Histogram]:
     """A histogram for each series, on the same bins."""
-    return answer(
-        [
-            {
-                "edges": None if one.edges is None else one.edges.tolist(),
-                "categories": [
-                    {"name": name, "cut": category_cut(build, question.column, name)}
-                    for name in one.categories or ()
-                ],
-                "counts": one.counts.tolist(),
-                "left_out": one.below + one.above + one.missing,
-            }
-            for one in histograms_of(build, question)
-        ]
-    )
+    return [
+        Histogram(
+            edges=None if one.edges is None else one.edges.tolist(),
+            categories=[
+                Bar(name=name, cut=category_cut(build, question.column, name))
+                for name in one.categories or ()
+            ],
+            counts=one.counts.tolist(),
+            left_out=one.below + one.above + one.missing,
+        )
+        for one in histograms_of(build, question)
+    ]
 
 
-def histograms_of(build: Build, question: HistogramQuestion) -> list[Histogram]:
+def histograms_of(build: Build, question: HistogramQuestion) -> list[histograms.Histogram]:
     return [
         build.select(one.cut).histogram(question.column, limits=question.limits, log=question.log)
         for one in question.series

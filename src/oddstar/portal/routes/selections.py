@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 import polars as pl
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
@@ -16,7 +16,7 @@ from oddstar.errors import InputError
 from oddstar.portal import limits
 from oddstar.portal.dependencies import Current, IsOwner, reason
 from oddstar.portal.requests import ColumnName, OneStar, VisitorLabels, Where
-from oddstar.portal.responses import answer, records
+from oddstar.portal.responses import Answer, Row
 from oddstar.portal.session import Build
 from oddstar.spectra.ids import split_ids
 
@@ -44,14 +44,35 @@ class QueueQuestion(Page):
     labels: VisitorLabels
 
 
+class Checked(Answer):
+    cut: str = ""
+    size: int = 0
+    missing: list[str] = Field(default_factory=list)
+    problem: str | None = None
+
+
+class Search(Answer):
+    source_id: str | None = None
+    problem: str | None = None
+
+
+class Code(Answer):
+    code: str
+
+
+class Listing(Answer):
+    total: int
+    rows: list[Row]
+
+
 @router.post("/check")
-def check(question: Where, build: Current, request: Request) -> Response:
+def check(question: Where, build: Current, request: Request) -> Checked:
     """A cut's size and its lasting form, or what is wrong with it. A mistyped cut is an ordinary answer."""
     return _checked(request, lambda: build.select(question.where))
 
 
 @router.post("/check-ids")
-def check_ids(question: PastedIds, build: Current, request: Request) -> Response:
+def check_ids(question: PastedIds, build: Current, request: Request) -> Checked:
     """The same for ids as people paste them."""
 
     def select() -> Selection:
@@ -64,30 +85,30 @@ def check_ids(question: PastedIds, build: Current, request: Request) -> Response
 
 
 @router.post("/find")
-def find(question: OneStar, build: Current, request: Request) -> Response:
+def find(question: OneStar, build: Current, request: Request) -> Search:
     """An id as the atlas writes it, or why it has no such star."""
     try:
-        return answer({"source_id": str(build.atlas.stars.source_id[build.atlas.row_of(question.source_id)])})
+        return Search(source_id=str(build.atlas.stars.source_id[build.atlas.row_of(question.source_id)]))
     except InputError as error:
-        return answer({"problem": reason(request, error)})
+        return Search(problem=reason(request, error))
 
 
 @router.post("/python")
-def python(question: Where, build: Current, owner: IsOwner) -> Response:
+def python(question: Where, build: Current, owner: IsOwner) -> Code:
     """Code that makes the selection. Visitors are not told where the server keeps the atlas."""
-    return answer({"code": build.select(question.where).python(None if owner else build.atlas.path.name)})
+    return Code(code=build.select(question.where).python(None if owner else build.atlas.path.name))
 
 
 @router.post("/table")
-def table(question: TableQuestion, build: Current) -> Response:
+def table(question: TableQuestion, build: Current) -> Listing:
     """A page of the selection, in order of a column."""
     selection = build.select(question.where)
     page = selection.page(question.by, question.descending, question.offset, question.limit, question.columns)
-    return answer({"total": len(selection), "rows": records(page)})
+    return Listing(total=len(selection), rows=Row.each(page))
 
 
 @router.post("/queue")
-def queue(question: QueueQuestion, build: Current) -> Response:
+def queue(question: QueueQuestion, build: Current) -> Listing:
     """A page of the stars to review, with their labels."""
     selection = build.select(question.where)
     if question.by is None:
@@ -99,7 +120,7 @@ def queue(question: QueueQuestion, build: Current) -> Response:
         )
     names = build.atlas.columns.user_names
     page = build.atlas.columns.listing(rows, list(names), question.offset + 1).rename(names)
-    return answer({"total": total, "rows": records(page)})
+    return Listing(total=total, rows=Row.each(page))
 
 
 def pasted_ids(text: str) -> list[str]:
@@ -121,10 +142,9 @@ def _learned(build: Build, selection: Selection, question: QueueQuestion) -> tup
     return len(ordered), ordered["row"].slice(question.offset, question.limit).to_numpy()
 
 
-def _checked(request: Request, select: Callable[[], Selection]) -> Response:
+def _checked(request: Request, select: Callable[[], Selection]) -> Checked:
     try:
         selection = select()
     except InputError as error:
-        return answer({"cut": "", "size": 0, "missing": [], "problem": reason(request, error)})
-    found = {"cut": selection.expression, "size": len(selection), "missing": selection.missing_ids}
-    return answer(found | {"problem": None})
+        return Checked(problem=reason(request, error))
+    return Checked(cut=selection.expression, size=len(selection), missing=selection.missing_ids)

@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from oddstar.cuts.text import ids_cut
 from oddstar.portal import limits
 from oddstar.portal.dependencies import HEAVY, Current
 from oddstar.portal.requests import Name, OneStar, Series, Where
-from oddstar.portal.responses import answer, curve, records, stack_record
+from oddstar.portal.responses import Answer, Curve, Found, Stack, curve
 
 router = APIRouter(dependencies=[HEAVY])
 
@@ -30,73 +30,90 @@ class MutualQuestion(Where):
     count: Annotated[int, Field(ge=2, le=limits.MUTUAL_STARS)] = 8
 
 
+class Effect(Answer):
+    column: str
+    effect: float
+    summary: str
+
+
+class Difference(Answer):
+    low: float
+    high: float
+    difference: float
+    line: str | None
+
+
+class Comparison(Answer):
+    columns: list[Effect]
+    stretches: list[Difference]
+    sampling: str
+    """Says so if the figures come from a sample."""
+    first: Stack
+    second: Stack
+
+
+class Pair(Answer):
+    source_id: str
+    other_id: str
+    distance: float
+    rank: int
+
+
+class Family(Found):
+    residual: Curve
+
+
 @router.post("/comparison")
-def comparison(question: ComparisonQuestion, build: Current) -> Response:
+def comparison(question: ComparisonQuestion, build: Current) -> Comparison:
     """The columns and wavelengths that separate two sets of stars."""
     found = build.select(question.first.cut).compare(question.second.cut if question.second else None)
-    return answer(
-        {
-            "columns": records(found.columns.head(_COLUMNS_LISTED).select("column", "effect", "summary")),
-            "sampling": found.sampling,
-            "stretches": records(found.stretches),
-            "first": stack_record(found.first),
-            "second": stack_record(found.second),
-        }
+    return Comparison(
+        columns=Effect.each(found.columns.head(_COLUMNS_LISTED)),
+        stretches=Difference.each(found.stretches),
+        sampling=found.sampling,
+        first=Stack.of(found.first),
+        second=Stack.of(found.second),
     )
 
 
 @router.post("/found-groups")
-def found_groups(question: GroupsQuestion, build: Current) -> Response:
+def found_groups(question: GroupsQuestion, build: Current) -> list[Found]:
     """The groups that a selection forms on a map."""
     found = build.select(question.where).find_groups(map=question.map)
-    return answer(
-        [
-            {"description": g.description, "cut": g.selection.expression, "size": len(g.selection)}
-            for g in found
-        ]
-    )
+    return [
+        Found(description=g.description, cut=g.selection.expression, size=len(g.selection)) for g in found
+    ]
 
 
 @router.post("/identical-groups")
-def identical_groups(build: Current) -> Response:
+def identical_groups(build: Current) -> list[Found]:
     """The groups of stars that share every leaf."""
-    return answer(
-        [
-            {
-                "description": f"stars like {g['source_id']}",
-                "cut": g["cut"],
-                "size": g["stars"],
-            }
-            for g in build.identical_groups().iter_rows(named=True)
-        ]
-    )
+    return [
+        Found(description=f"stars like {g['source_id']}", cut=g["cut"], size=g["stars"])
+        for g in build.identical_groups().iter_rows(named=True)
+    ]
 
 
 @router.post("/mutual-ranks")
-def mutual_ranks(question: MutualQuestion, build: Current) -> Response:
+def mutual_ranks(question: MutualQuestion, build: Current) -> list[Pair]:
     """Distances and neighbor ranks among the weirdest stars of a selection."""
-    ids = build.atlas.stars.source_id[build.select(question.where).ranked_rows(limit=question.count)]
-    return answer(records(build.atlas.mutual_ranks(ids)) if len(ids) > 1 else [])
+    rows = build.select(question.where).ranked_rows("weirdness", limit=question.count)
+    return Pair.each(build.atlas.mutual_ranks(build.atlas.stars.source_id[rows])) if len(rows) > 1 else []
 
 
 @router.post("/families")
-def families(build: Current) -> Response:
+def families(build: Current) -> list[Family]:
     """The most surprising stars, grouped by what is odd about them."""
-    return answer(
-        [
-            {
-                "description": f.description,
-                "cut": ids_cut(f.source_id),
-                "size": len(f.rows),
-                "residual": curve(f.residual),
-            }
-            for f in build.families()
-        ]
-    )
+    return [
+        Family(
+            description=f.description, cut=ids_cut(f.source_id), size=len(f.rows), residual=curve(f.residual)
+        )
+        for f in build.families()
+    ]
 
 
 @router.post("/more-like")
-def more_like(question: OneStar, build: Current) -> Response:
+def more_like(question: OneStar, build: Current) -> Found:
     """The stars with the same oddity as this one."""
     ids = build.atlas.more_like(question.source_id)["source_id"]
-    return answer({"description": f"More like {question.source_id}", "cut": ids_cut(ids), "size": len(ids)})
+    return Found(description=f"More like {question.source_id}", cut=ids_cut(ids), size=len(ids))
