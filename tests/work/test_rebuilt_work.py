@@ -5,7 +5,7 @@ import pytest
 
 from oddstar.analysis.slopes import l1_slopes
 from oddstar.errors import InputError
-from tests.atlas.small_atlas import build_small, small_survey
+from tests.atlas.small_atlas import STARS, build_small, small_survey
 
 
 def test_groups_and_labels_wait_for_stars_that_a_rebuild_dropped(own):
@@ -75,3 +75,40 @@ def test_a_catalog_that_takes_a_name_is_not_mistaken_for_the_users_column(own):
     assert b"least absolute" not in rebuilt.select().to_bytes("ecsv")
     with pytest.raises(InputError, match="already has a column slope"):
         rebuilt.measure_slope()
+
+
+def test_work_on_the_star_007_does_not_pass_to_the_star_7(tmp_path):
+    numbered = replace(small_survey(), source_id=np.arange(STARS))
+    named = build_small(tmp_path, replace(numbered, source_id=np.array(["007", *map(str, range(1, STARS))])))
+    named.labels.set("007", "agent")
+    named.groups.save("agents", named.select_ids(["007"]))
+    atlas = build_small(tmp_path, numbered)
+    atlas.labels.set(8, "other")
+    assert atlas.select("label IS NOT NULL").source_id.tolist() == [8]
+    assert atlas.labels.table().select("source_id", "in_atlas").rows() == [("007", False), ("8", True)]
+    assert (len(atlas.groups["agents"]), atlas.select_ids(["007"]).missing_ids) == (0, ["007"])
+
+
+def test_amending_a_group_keeps_the_members_that_a_rebuild_dropped(own, capsys):
+    own.groups.save("g", "number < 50")
+    cut = build_small(own.path, min_snr=90)
+    amended = cut.groups.save("g", "in_group('g') OR number = 100", replace=True)
+    assert (amended.size, amended.present) == (51, 21)
+    assert cut.groups.save("g", "number = 100", replace=True).size == 1
+    said = capsys.readouterr().err
+    assert "keeps its 30 stars" in said
+    assert "no longer has its 30 stars" in said
+
+
+def test_a_lasso_outlives_the_deleting_of_the_stages(own):
+    drawn = own.select(f"map_x > {own.column('map_x').median()}")
+    stars = set(drawn.source_id)
+    (own.path / "stages").rename(own.path.parent / "deleted")
+    assert set(build_small(own.path, seed=3).select(drawn.expression).source_id) == stars
+
+
+def test_an_emptied_file_of_work_is_not_taken_for_no_work(own):
+    own.labels.set(own.stars.source_id[0], "mine")
+    (own.path / "user" / "work.sqlite").write_bytes(b"")
+    with pytest.raises(InputError, match="damaged: it is empty"):
+        own.labels.table()

@@ -129,9 +129,11 @@ class Atlas:
         chosen = self.select(where)
         return chosen.page(by, limit=min(n, self.column(by).filter(chosen.mask).count()), columns=columns)
 
-    def export(self, path: FilePath, where: str = "", columns: Sequence[str] | None = None) -> None:
-        """Write the stars that meet a cut as .csv, .ecsv, .fits, .parquet or .vot."""
-        self.select(where).export(path, columns)
+    def export(
+        self, path: FilePath, where: str = "", columns: Sequence[str] | None = None, *, force: bool = False
+    ) -> None:
+        """Write the stars that meet a cut as .csv, .ecsv, .fits, .parquet or .vot; see `Selection.export`."""
+        self.select(where).export(path, columns, force=force)
 
     def find_groups(self, min_size: int | None = None, map: str | None = None) -> list[FoundGroup]:
         """`Selection.find_groups` for all stars."""
@@ -249,6 +251,7 @@ class Atlas:
         inputs: FilePath | Sequence[FilePath] | Spectra,
         *,
         out: FilePath | None = None,
+        force: bool = False,
         resample: bool = False,
         neighbors: int = 5,
         catalog: FilePath | None = None,
@@ -265,7 +268,7 @@ class Atlas:
 
         Parameters
         ----------
-        out : also write the table to this file, as `export` does
+        out, force : also write the table to this file, as `export` does
         resample : accept spectra on another grid. An atlas that resampled its own survey does so unasked.
         neighbors : how many of the atlas's nearest stars to list
         catalog, id_column : a table with the new stars' S/N or velocities, if the atlas took those from one

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from oddstar.errors import InputError
 from oddstar.progress import say, track
-from oddstar.spectra.ids import designations
+from oddstar.spectra.ids import designations, same_ids
 
 if TYPE_CHECKING:
     from oddstar.archives.connection import Connection
@@ -84,7 +84,7 @@ def cached_matches(stars: Stars) -> pl.DataFrame:
     """``source_id`` and `COLUMNS` for the atlas's stars that have been asked for. Uses no network."""
     ids = stars.column("source_id")
     cache = pl.DataFrame(schema=_CACHE) if stars.origin.simulated else _read_cache(stars)
-    cache = cache.drop("question").with_columns(pl.col("source_id").cast(ids.dtype, strict=False))
+    cache = cache.drop("question").with_columns(same_ids(cache["source_id"], ids))
     return cache.join(ids.to_frame(), on="source_id", how="semi")
 
 

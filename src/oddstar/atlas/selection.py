@@ -6,7 +6,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -21,8 +20,10 @@ from oddstar.atlas.cut_cache import Selector
 from oddstar.atlas.stacking import overlay_model, stack_stars
 from oddstar.cuts.text import complement, intersection, shortened, union
 from oddstar.errors import InputError
-from oddstar.store.provenance import describe_groups, header
-from oddstar.tables.write import table_bytes, table_format, write_table
+from oddstar.spectra.spectra import Spectra
+from oddstar.store.provenance import check, describe_groups, header, write
+from oddstar.tables.outputs import FilePath
+from oddstar.tables.write import Header, table_bytes
 
 
 @dataclass(frozen=True)
@@ -158,42 +159,48 @@ class Selection:
         found = find_groups(self._selector, self.mask, min_size, map)
         return [FoundGroup(self & self._select(cut), description) for cut, description in found]
 
-    def export(self, path: str | PathLike[str], columns: Sequence[str] | None = None) -> None:
-        """Write `table` as .csv, .ecsv, .fits, .parquet or .vot, with the cut in its header."""
-        table_format(path)  # Refuse a wrong suffix before loading every column.
+    def export(self, path: FilePath, columns: Sequence[str] | None = None, *, force: bool = False) -> None:
+        """Write `table` as .csv, .ecsv, .fits, .parquet or .vot, with the cut in its header.
+
+        A file that oddstar did not write is replaced only with `force`, and an input of the atlas never.
+        """
+        check(self._stars, path, force=force)  # Before every column is loaded.
         table = self.table(columns)
-        write_table(table, path, **self._header(table))
+        write(self._stars, table, path, *self._header(table), force=force)
 
     def to_bytes(self, format: str, columns: Sequence[str] | None = None) -> bytes:
         """What `export` would write, for a format such as ``"csv"``."""
         table = self.table(columns)
-        return table_bytes(table, format, **self._header(table))
+        return table_bytes(table, format, **header(self._stars, *self._header(table)))
 
-    def export_stack(self, path: str | PathLike[str], max_stars: int | None = None, **overlay: Any) -> None:
+    def export_stack(
+        self, path: FilePath, max_stars: int | None = None, *, force: bool = False, **overlay: Any
+    ) -> None:
         """Write `stack` as a table with a row for each bin.
 
         Given the arguments of `Atlas.overlay`, it has a column ``model`` too.
         """
-        table_format(path)
+        model = overlay.get("model")
+        check(self._stars, path, inputs=[] if isinstance(model, Spectra) else [model], force=force)
         stack = self.stack(max_stars)
         table = stack.table()
         if overlay:
             table = table.with_columns(
                 model=pl.Series(overlay_model(self._stars, **overlay, onto=stack), nan_to_null=True)
             )
-        write_table(table, path, **self._stack_header(stack))
+        write(self._stars, table, path, *self._stack_header(stack), force=force)
 
     def stack_bytes(self, format: str, max_stars: int | None = None) -> bytes:
         """What `export_stack` would write."""
         stack = self.stack(max_stars)
-        return table_bytes(stack.table(), format, **self._stack_header(stack))
+        return table_bytes(stack.table(), format, **header(self._stars, *self._stack_header(stack)))
 
     def send(self, name: str = "oddstar selection", to: str | None = None) -> list[str]:
         """Load `table` into TOPCAT, Aladin or the program `to` by SAMP, and return the names that took it."""
         from oddstar.archives.samp import send_table
 
         table = self.table()
-        return send_table(table, name, to=to, **self._header(table))
+        return send_table(table, name, to=to, **header(self._stars, *self._header(table)))
 
     def python(self, path: str | None = None) -> str:
         """Code that makes this selection. `path` stands for the atlas's own."""
@@ -220,12 +227,12 @@ class Selection:
     def _provenance(self) -> dict[str, str]:
         return {"selection": self.expression or "TRUE"} | describe_groups(self._groups)
 
-    def _header(self, table: pl.DataFrame) -> dict[str, Any]:
+    def _header(self, table: pl.DataFrame) -> tuple[Header, Header]:
         measured = self.columns.measurements.by_column()
         rules = {one.name: str(one) for name, one in measured.items() if name in table}
         meta = self._provenance() | ({"measurements": json.dumps(rules)} if rules else {})
-        return header(self._stars, meta, self.columns.units())
+        return meta, self.columns.units()
 
-    def _stack_header(self, stack: stacks.Stack) -> dict[str, Any]:
+    def _stack_header(self, stack: stacks.Stack) -> tuple[Header, Header]:
         content = f"median and percentiles of {stack.stars} of the {stack.selected} selected stars; vacuum nm"
-        return header(self._stars, {"content": content} | self._provenance(), stacks.UNITS)
+        return {"content": content} | self._provenance(), stacks.UNITS

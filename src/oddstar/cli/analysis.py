@@ -35,20 +35,23 @@ def stack(
     ] = "continuum",
     air: options.Air = None,
     wavelength_unit: options.WavelengthUnit = None,
+    force: options.Force = False,
 ) -> None:
     """Write the median spectrum of some stars, and their 2.5th and 97.5th percentiles."""
     selection = noting_missing(open_atlas(atlas).select(where))
     overlay: dict[str, Any] = {}
     if model:
         from oddstar.atlas.stacking import read_model
+        from oddstar.store.provenance import check
 
+        check(selection.columns.stars, file, inputs=[model], force=force)
         overlay = {
             "model": read_model(model, air=air, wavelength_unit=wavelength_unit),
             "resolving_power": resolving_power,
             "model_resolving_power": model_resolving_power,
             "match": match,
         }
-    selection.export_stack(file, **overlay)
+    selection.export_stack(file, force=force, **overlay)
     say(f"Wrote the stack of {len(selection):,} stars to {file}.")
 
 

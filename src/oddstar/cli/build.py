@@ -127,6 +127,7 @@ def score(
     wavelength_unit: options.WavelengthUnit = None,
     grid: options.Grid = None,
     skip_bad: options.SkipBad = False,
+    force: options.Force = False,
 ) -> None:
     """Judge new spectra against a built atlas."""
     keywords = dict(locals())

@@ -8,6 +8,7 @@ import typer
 from oddstar.cli import options
 from oddstar.cli.opening import noting_missing, open_atlas
 from oddstar.cli.printing import print_table, printable
+from oddstar.errors import InputError
 from oddstar.progress import say
 
 commands = typer.Typer()
@@ -23,6 +24,7 @@ def explain(
         Path | None,
         typer.Option("-o", "--out", metavar="FILE", help="Write its spectrum and the expected one."),
     ] = None,
+    force: options.Force = False,
 ) -> None:
     """Say why a star is odd, or that it is not."""
     from oddstar.store.provenance import write
@@ -41,7 +43,7 @@ def explain(
     print(found)
     if out:
         meta = {"content": f"the spectrum of {name} and the expected one", "verdict": found.verdict}
-        write(opened.stars, found.table(), out, meta, {"wavelength": "nm"})
+        write(opened.stars, found.table(), out, meta, {"wavelength": "nm"}, force=force)
         say(f"Wrote the spectra to {out}.")
 
 
@@ -56,13 +58,18 @@ def families(
     residuals: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write each family's mean residual.")
     ] = None,
+    force: options.Force = False,
 ) -> None:
     """Group the most surprising stars by what is odd about them."""
     import polars as pl
 
-    from oddstar.store.provenance import write
+    from oddstar.store.provenance import check, write
 
+    if out and residuals and out.resolve() == residuals.resolve():
+        raise InputError("Give -o and --residuals different files.")
     opened = open_atlas(atlas)
+    for path in filter(None, (out, residuals)):
+        check(opened.stars, path, force=force)
     found = opened.families(top, count)
     if not found:
         say("No star departs significantly from its prediction, so there are no families and no files.")
@@ -76,12 +83,19 @@ def families(
             )
             for f in found
         )
-        write(opened.stars, members, out, {"content": "families of outliers"})
+        write(opened.stars, members, out, {"content": "families of outliers"}, force=force)
         say(f"Wrote {len(members):,} stars to {out}.")
     if residuals:
         means = {"wavelength": opened.stars.wavelength} | {f"family_{f.number}": f.residual for f in found}
         meta = {"content": "mean flux minus prediction of each family"}
-        write(opened.stars, pl.DataFrame(means, nan_to_null=True), residuals, meta, {"wavelength": "nm"})
+        write(
+            opened.stars,
+            pl.DataFrame(means, nan_to_null=True),
+            residuals,
+            meta,
+            {"wavelength": "nm"},
+            force=force,
+        )
         say(f"Wrote the mean residuals to {residuals}.")
 
 

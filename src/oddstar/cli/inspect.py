@@ -85,13 +85,14 @@ def export(
     file: Annotated[Path, typer.Argument(help="Ending in .csv, .ecsv, .parquet, .fits or .vot.")],
     where: options.Where = "",
     columns: Annotated[str, typer.Option(metavar="A,B", help="Only these columns.")] = "",
+    force: options.Force = False,
 ) -> None:
     """Write the table of stars to a file."""
     opened = open_atlas(atlas)
     selection = noting_missing(opened.select(where))
     if where and not len(selection):
         raise InputError(f"No star of {atlas} meets the cut {where!r}, so {file} was not written.")
-    selection.export(file, _names(columns) or None)
+    selection.export(file, _names(columns) or None, force=force)
     say(f"Wrote {len(selection):,} stars to {file}")
 
 

@@ -12,6 +12,7 @@ OutFile = Annotated[
     Path | None,
     typer.Option("-o", "--out", metavar="FILE", help="Write .csv, .ecsv, .parquet, .fits or .vot."),
 ]
+Force = Annotated[bool, typer.Option("--force", help="Replace an output file that oddstar did not write.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same atlas.")]
 
 CatalogFile = Annotated[

@@ -29,26 +29,30 @@ def groups(
     rename: Annotated[tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename a group.")] = None,
     delete: Annotated[str | None, typer.Option(metavar="NAME", help="Forget a group.")] = None,
     out: options.OutFile = None,
+    force: options.Force = False,
 ) -> None:
     """List, save, rename, delete or export the groups of an atlas."""
     import polars as pl
 
     from oddstar.cuts.text import shortened
+    from oddstar.store.provenance import check
     from oddstar.tables.catalog import read_ids
 
     if bool(save) != bool(where or ids) or ((color or replace) and not save):
         raise InputError("To save a group, give --save NAME with --where CUT or --ids FILE.")
     opened = open_atlas(atlas, write=bool(save or rename or delete))
+    if out:
+        check(opened.stars, out, inputs=[ids], force=force)
     if save:
         selection = opened.select(where) & (opened.select_ids(read_ids(ids)) if ids else opened.select())
         opened.groups.save(save, noting_missing(selection), color, replace=replace)
     if rename:
         opened.groups.rename(*rename)
-    if delete:
-        opened.groups.delete(delete)
     if out:
-        opened.groups.export(out)
+        opened.groups.export(out, force=force)
         say(f"Wrote the groups' members to {out}.")
+    if delete:  # After the export, which may be meant as its backup.
+        opened.groups.delete(delete)
     rows = [
         (g.name, g.size, g.present, g.color, shortened(g.expression, _SHOWN_CUT))
         for g in opened.groups.list()
@@ -63,6 +67,7 @@ def labels(
     label: Annotated[str | None, typer.Option(help='Its label; "" clears it.')] = None,
     note: Annotated[str | None, typer.Option(help='Its note; "" clears it.')] = None,
     out: options.OutFile = None,
+    force: options.Force = False,
 ) -> None:
     """List or export your labels and notes, or change those of one star."""
     if (source_id is None) != (label is None and note is None):
@@ -71,7 +76,7 @@ def labels(
     if source_id is not None:
         opened.labels.set(source_id, label, note)
     if out:
-        opened.labels.export(out)
+        opened.labels.export(out, force=force)
         say(f"Wrote the labels and notes to {out}.")
     else:
         print_table(opened.labels.table())

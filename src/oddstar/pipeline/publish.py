@@ -79,16 +79,17 @@ def publish(path: Path, manifest: Manifest) -> None:
     """Make a new build the atlas in one step, then delete the stages that nothing needs any more."""
     previous = previous_manifest(path)
     if any(name.startswith("places") for name in stage_names(previous) - stage_names(manifest)):
-        _keep_old_maps(path)
+        _keep_maps(path)
     with replacing(path / MANIFEST) as file:
         file.write(to_json({FORMAT_KEY: FORMAT} | manifest, indent=1).encode())
+    _keep_maps(path)
     # Views of the previous build have mapped its large files, and may yet load its small ones.
     spared = {name for name in stage_names(previous) if not name.startswith(_MAPPED_KINDS)}
     stages = Stages(path / STAGES)
     stages.delete(stages.names() - stage_names(manifest) - spared)
 
 
-def _keep_old_maps(path: Path) -> None:
+def _keep_maps(path: Path) -> None:
     try:
         old = Stars(path)
         old.table(names=[name for name in old.column_names if name.startswith(("map_", "source_id"))])

@@ -25,9 +25,9 @@ from oddstar.spectra.ids import designations, ids_to_numpy
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED, Recipe
 from oddstar.spectra.spectra import Normalization, Origin, PreparedSpectra, Spectra
-from oddstar.store.provenance import header
+from oddstar.store.provenance import check, header
 from oddstar.store.stars import Stars
-from oddstar.tables.write import table_format, write_table
+from oddstar.tables.write import export_table
 from oddstar.work.measurements import NewColumns
 
 MAX_NEIGHBORS = 100
@@ -45,16 +45,17 @@ def score(
     id_column: str | None = None,
     normalize: Normalization | None = None,
     out: str | os.PathLike[str] | None = None,
+    force: bool = False,
     measure: NewColumns = lambda *_: [],
     **read: Any,
 ) -> pl.DataFrame:
     """`Atlas.score`. The last keywords are the fields of `ReadOptions`."""
-    if out is not None:
-        table_format(out)
     if not 0 <= neighbors <= MAX_NEIGHBORS:
         raise InputError(f"Ask for 0 to {MAX_NEIGHBORS} neighbors, not {neighbors:,}.")
     paths = input_paths(inputs)
     sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, stars.path, catalog)
+    if out is not None:
+        check(stars, out, inputs=[*paths, catalog], force=force)
     lookup = load_catalogs(catalog, id_column, saved_catalogs(inputs, paths))
     reading = _reading(stars, lookup, normalize, read)
     scorer = _Scorer(stars, _scores_of(stars), lookup, neighbors, resample, measure)
@@ -69,17 +70,19 @@ def score(
     origin = merge_origins(scorer.origins)
     _announce(stars, table, origin)
     if out is not None:
-        _write(stars, table, origin, out)
+        _write(stars, table, origin, out, force)
     return table
 
 
-def _write(stars: Stars, table: pl.DataFrame, origin: Origin, path: str | os.PathLike[str]) -> None:
+def _write(
+    stars: Stars, table: pl.DataFrame, origin: Origin, path: str | os.PathLike[str], force: bool
+) -> None:
     """Under the atlas's header, which must be true of the new spectra too."""
     both = merge_origins([stars.origin, origin])
     keywords = header(stars, {"content": f"scores of new spectra ({origin.survey})"}, stars.units)
     keywords["meta"] |= {"credit": both.credit} if both.credit else {}
     keywords["meta"] |= {"simulated": "true"} if both.simulated else {}
-    write_table(table, path, **keywords | {"gaia_ids": False})
+    export_table(table, path, **keywords | {"gaia_ids": False}, force=force)
 
 
 def _scores_of(stars: Stars) -> list[Score]:

@@ -78,6 +78,12 @@ def ids_to_numpy(ids: pl.Series) -> NDArray[Any]:
     return ids.to_numpy().astype(str) if ids.dtype == pl.String else ids.to_numpy()
 
 
+def same_ids(given: pl.Series, present: pl.Series) -> pl.Series:
+    """Ids in the type of an atlas's; null where that would name another star, as 7 would for 007."""
+    typed = given.cast(present.dtype, strict=False)
+    return typed.set(typed.cast(pl.String).ne_missing(given.cast(pl.String)), None)
+
+
 def designations(ids: pl.Series) -> pl.Series:
     """Gaia ids as text that a spreadsheet cannot round, such as ``Gaia DR3 123``."""
     return (GAIA_PREFIX + ids.cast(pl.String)).alias("designation")

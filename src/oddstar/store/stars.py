@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 from oddstar.errors import InputError
 from oddstar.metric.neighbors import distances
 from oddstar.metric.sampling import choose
-from oddstar.spectra.ids import ids_to_numpy, parse_ids
+from oddstar.spectra.ids import ids_to_numpy, parse_ids, same_ids
 from oddstar.spectra.spectra import Origin, PreparedSpectra
 from oddstar.store.arrays import (
     DROPPED,
@@ -128,7 +128,7 @@ class Stars:
         if len(values) == 0:
             return np.empty(0, np.int64)
         asked, known = pl.Series(parse_ids(values)), self.column("source_id")
-        wanted = asked.cast(known.dtype, strict=False)
+        wanted = same_ids(asked, known)
         hits = known.is_in(wanted.implode()).arg_true()
         rows = wanted.replace_strict(known[hits], hits, default=None, return_dtype=pl.Int64)
         if missing == "raise" and rows.has_nulls():

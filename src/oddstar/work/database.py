@@ -3,13 +3,15 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from oddstar.errors import InputError
+from oddstar.spectra.ids import same_ids
+from oddstar.tables.atomic import replacing
 
 USER_FOLDER = "user"
 
@@ -22,6 +24,10 @@ _TABLES = {
     "labels": "source_id TEXT PRIMARY KEY, label TEXT, note TEXT, changed TEXT",
     "measurements": "name TEXT PRIMARY KEY, definition TEXT",
 }
+
+
+class DamagedWorkError(InputError):
+    """The file cannot be read. What needs nothing from it can go on."""
 
 
 class UserWork:
@@ -51,22 +57,22 @@ class UserWork:
         """The rows that a query gives. Nothing is created: there are none before the first write."""
         if not self._file.exists():
             return []
-        # Not `mode=ro`, which could not undo the half-written change of a process that was killed.
-        with self._connect("rw") as database:
-            return database.execute(query, values).fetchall() if self._format(database) else []
+        with self._connect() as database:
+            self._format(database)
+            return database.execute(query, values).fetchall()
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """A transaction that is on disk when the block ends, or leaves no trace. Other writers wait."""
         self.require_writable()
         try:
-            self.folder.mkdir(exist_ok=True)
+            if not self._file.exists():
+                self._create()
         except OSError as error:
             raise InputError(f"Cannot make {self.folder}: {error.strerror}. Nothing was saved.") from None
-        with self._connect("rwc") as database:
+        with self._connect() as database:
             database.execute("BEGIN IMMEDIATE")
-            if not self._format(database):
-                _create_tables(database)
+            self._format(database)
             yield database
             database.execute("COMMIT")
 
@@ -75,9 +81,22 @@ class UserWork:
         rows = self.read("SELECT token FROM revisions WHERE name LIKE ? ORDER BY name", table)
         return "".join(token for (token,) in rows)
 
+    def _create(self) -> None:
+        """The file appears with its tables, so that an empty one is known to have lost them."""
+        from filelock import FileLock
+
+        self.folder.mkdir(exist_ok=True)
+        with FileLock(self.folder / ".lock"), closing(sqlite3.connect(":memory:")) as database:
+            if not self._file.exists():
+                _create_tables(database)
+                database.commit()
+                with replacing(self._file) as file:
+                    file.write(database.serialize())
+
     @contextmanager
-    def _connect(self, mode: str) -> Iterator[sqlite3.Connection]:
-        address = f"{self._file.as_uri()}?mode={mode}"
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        # Not `mode=ro`, which could not undo the half-written change of a process that was killed.
+        address = f"{self._file.as_uri()}?mode=rw"
         try:
             with closing(
                 sqlite3.connect(address, timeout=_WAIT_SECONDS, uri=True, isolation_level=None)
@@ -88,13 +107,15 @@ class UserWork:
         except sqlite3.OperationalError as error:
             raise InputError(f"Cannot use {self._file}: {error}. Nothing in it was changed.") from None
         except sqlite3.DatabaseError as error:
-            raise InputError(
+            raise DamagedWorkError(
                 f"{self._file}, which holds your groups and labels, is damaged: {error}. "
                 "Restore it from a backup, or move it aside to start without them."
             ) from None
 
     def _format(self, database: sqlite3.Connection) -> int:
         (found,) = database.execute("PRAGMA user_version").fetchone()
+        if not found:
+            raise sqlite3.DatabaseError("it is empty")
         if found > _FORMAT:
             raise InputError(f"{self._file} was written by a newer oddstar. Upgrade oddstar to use it.")
         return found
@@ -124,6 +145,18 @@ def check_text(what: str, text: str, limit: int) -> str:
 
 def by_row(table: pl.DataFrame, source_id: pl.Series) -> pl.DataFrame:
     """A table that is keyed by ``source_id``, laid out on an atlas's rows, with nulls for stars it lacks."""
-    keyed = table.with_columns(pl.col("source_id").cast(source_id.dtype, strict=False))
+    keyed = table.with_columns(same_ids(table["source_id"], source_id))
     rows = source_id.to_frame("source_id")
     return rows.join(keyed, "source_id", "left", maintain_order="left").drop("source_id")
+
+
+def names_in_use(atlas: Path) -> set[str]:
+    """The columns that hold the user's work, which a new catalog must not hide."""
+    work, names = UserWork(atlas), set()
+    with suppress(DamagedWorkError):
+        names |= {name for (name,) in work.read("SELECT name FROM measurements")}
+        names |= {"label", "note"} if work.read("SELECT 1 FROM labels LIMIT 1") else set()
+    for file in work.folder.glob("measurements/*.parquet"):
+        with suppress(OSError, pl.exceptions.PolarsError):
+            names |= set(pl.scan_parquet(file, glob=False).collect_schema())
+    return names

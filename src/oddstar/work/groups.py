@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from oddstar.cuts.text import spell_out_group
 from oddstar.errors import InputError
+from oddstar.progress import warn
+from oddstar.spectra.ids import same_ids
 from oddstar.store.provenance import describe_groups, write
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork, check_text
@@ -25,6 +27,8 @@ MAX_GROUPS = 500
 MAX_NAME = 100
 COLORS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#999933", "#882255")
 """Given in turn to new groups. People with color blindness can tell them apart."""
+
+_EARLIER = "SELECT expression, source_ids FROM groups JOIN members ON key = groups.members WHERE name = ?"
 
 
 @dataclass(frozen=True)
@@ -55,25 +59,26 @@ class SavedGroups:
         name, color = _checked_name(name), color and _checked_color(color)
         if not len(members):
             raise InputError(f"The selection is empty, so the group {name!r} was not saved.")
-        ids, key = json.dumps(list(map(str, members.tolist()))), secrets.token_hex(8)
+        ids, key = list(map(str, members.tolist())), secrets.token_hex(8)
         with self._work.write() as database:
             colors = dict(database.execute("SELECT name, color FROM groups"))
             if name in colors and not replace:
                 raise InputError(f"There is already a group {name!r}. Choose another name, or replace it.")
             if name not in colors and len(colors) >= MAX_GROUPS:
                 raise InputError(f"An atlas holds up to {MAX_GROUPS} groups. Delete one first.")
-            # The record of a group that is saved over itself would otherwise point only to itself.
-            for (earlier,) in database.execute("SELECT expression FROM groups WHERE name = ?", (name,)):
-                cut = spell_out_group(cut, name, earlier)
+            for earlier, saved in database.execute(_EARLIER, (name,)).fetchall():
+                # The record of a group that is saved over itself would otherwise point only to itself.
+                asked, cut = cut, spell_out_group(cut, name, earlier)
+                ids += self._waiting(name, _parsed(saved), ids, amended=cut != asked)
             color = color or colors.get(name) or min(COLORS, key=[*colors.values()].count)
             database.execute("INSERT OR IGNORE INTO groups (name) VALUES (?)", (name,))
             database.execute(
                 "UPDATE groups SET color = ?, expression = ?, size = ?, members = ? WHERE name = ?",
-                (color, cut, len(members), key, name),
+                (color, cut, len(ids), key, name),
             )
-            database.execute("INSERT INTO members VALUES (?, ?)", (key, ids))
+            database.execute("INSERT INTO members VALUES (?, ?)", (key, json.dumps(ids)))
             _drop_unused_members(database)
-        return Group(name, color, cut, len(members), len(self._rows(key)))
+        return Group(name, color, cut, len(ids), len(self._rows(key)))
 
     def rename(self, name: str, new_name: str) -> None:
         """Rename a group. Cuts that use the old name stop with an error."""
@@ -136,11 +141,19 @@ class SavedGroups:
         except KeyError:  # Another writer replaced or deleted one between the reads.
             return self.list()
 
+    def _waiting(self, name: str, saved: pl.Series, chosen: Sequence[str], amended: bool) -> Sequence[str]:
+        """The members that this build lacks. No cut can judge them, so they stay in an amended group."""
+        absent = saved.filter(~saved.is_in(self._stars.column("source_id").cast(pl.String).implode()))
+        stay = amended and saved.is_in(chosen).any()
+        if len(absent):
+            fate = "keeps" if stay else "no longer has"
+            warn(f"The group {name!r} {fate} its {len(absent):,} stars that are not in the present build.")
+        return absent.to_list() if stay else []
+
     def _load_rows(self, key: str) -> NDArray[np.int64]:
         saved = dict(self._work.read("SELECT key, source_ids FROM members WHERE key = ?", key))
-        ids = pl.Series(json.loads(saved[key]), dtype=pl.String)
         present = self._stars.column("source_id")
-        found = present.is_in(ids.cast(present.dtype, strict=False).implode())
+        found = present.is_in(same_ids(_parsed(saved[key]), present).drop_nulls().implode())
         return np.flatnonzero(found.to_numpy())
 
     def _field(self, field: str, name: str) -> str:
@@ -156,6 +169,10 @@ class SavedGroups:
     def _unknown(self, name: str) -> InputError:
         names = ", ".join(map(repr, self)) or "none"
         return InputError(f"There is no group {name[:MAX_NAME]!r}. Saved groups: {names}.")
+
+
+def _parsed(ids: str) -> pl.Series:
+    return pl.Series(json.loads(ids), dtype=pl.String)
 
 
 def _drop_unused_members(database: sqlite3.Connection) -> None:

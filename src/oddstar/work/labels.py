@@ -6,6 +6,7 @@ from os import PathLike
 
 import polars as pl
 
+from oddstar.spectra.ids import same_ids
 from oddstar.store.provenance import write
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork, check_text
@@ -74,6 +75,6 @@ class Labels:
 def with_presence(table: pl.DataFrame, stars: Stars) -> pl.DataFrame:
     """Give saved ids the atlas's type if they all have it, and add ``in_atlas``."""
     present = stars.column("source_id")
-    typed = table["source_id"].cast(present.dtype, strict=False)
+    typed = same_ids(table["source_id"], present)
     found = typed.is_in(present.filter(present.is_in(typed.implode())).implode()).fill_null(False)
     return table.with_columns(table["source_id"] if typed.has_nulls() else typed, in_atlas=found)

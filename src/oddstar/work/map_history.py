@@ -34,7 +34,7 @@ def pinned_names(stars: Stars) -> dict[str, str]:
 
 
 def keep_maps(stars: Stars) -> None:
-    """Copy the places of a build's stars, before another build takes over."""
+    """Copy the places of a build's stars to where neither a rebuild nor deleting the stages reaches."""
     folder = stars.path / USER_FOLDER / "maps"
     folder.mkdir(parents=True, exist_ok=True)
     for column, pinned in pinned_names(stars).items():
