@@ -55,10 +55,10 @@ def test_a_refused_change_loses_no_group(own, method, arguments, message):
 def test_a_label_and_a_note_change_independently_and_clear(own):
     star = own.stars.source_id[0]
     own.labels.set(star, label="interesting")
-    assert own.labels.set(f"Gaia DR3 {star}", note="two\nlines") == Label("interesting", "two\nlines")
+    assert own.labels.set(f"Gaia DR3 {star}", note="two\nlines") == Label("interesting", note="two\nlines")
     assert own.star(star)["note"] == "two\nlines"
     own.labels.set(star, label="")
-    assert own.labels.get(star) == Label("", "two\nlines")
+    assert own.labels.get(star) == Label(note="two\nlines")
     own.labels.set(star, note="")
     assert own.labels.table().is_empty()
     with pytest.raises(InputError, match="no star"):
@@ -117,7 +117,7 @@ HALF_WRITER = """
 import os, sqlite3, sys
 database = sqlite3.connect(sys.argv[1])
 database.execute("PRAGMA cache_size = 1")
-database.execute("UPDATE labels SET label = 'half', note = hex(randomblob(500000))")
+database.execute("UPDATE labels SET star_class = 'half', note = hex(randomblob(500000))")
 os._exit(1)
 """
 
@@ -127,7 +127,7 @@ def test_a_change_cut_off_halfway_is_undone_by_the_next_reader(own):
     own.labels.set(star, "whole")
     subprocess.run([sys.executable, "-c", HALF_WRITER, own.path / "user" / "work.sqlite"], check=False)
     assert (own.path / "user" / "work.sqlite-journal").exists()
-    assert oddstar.open(own.path, read_only=True).labels.get(star) == Label("whole")
+    assert oddstar.open(own.path, read_only=True).labels.get(star) == Label(star_class="whole")
 
 
 @pytest.mark.parametrize("by_permission", [False, True])

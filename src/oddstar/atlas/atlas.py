@@ -45,13 +45,14 @@ class Atlas:
     ----------
     path : its folder
     stars : the build itself: spectra, leaves and models
-    groups, labels, measurements : the user's work, which outlives rebuilds
+    groups, labels, measurements : the user's work, which outlives rebuilds. Opened with `hide_work`, as for a
+        public portal, the atlas is read-only and seems to have no groups or labels.
     """
 
-    def __init__(self, path: FilePath, *, read_only: bool = False) -> None:
+    def __init__(self, path: FilePath, *, read_only: bool = False, hide_work: bool = False) -> None:
         self.stars = Stars(path)
         self.path = self.stars.path
-        self._work = UserWork(self.path, read_only=read_only)
+        self._work = UserWork(self.path, read_only=read_only, hidden=hide_work)
         self.columns = Columns(self.stars, self._work)
         self.labels = self.columns.labels
         self.measurements = self.columns.measurements

@@ -12,11 +12,15 @@ from oddstar.analysis.histograms import Binning, bin_column
 from oddstar.atlas import crossmatch
 from oddstar.cuts.text import quote_name
 from oddstar.errors import InputError
+from oddstar.progress import warn
 from oddstar.store.stars import Stars
-from oddstar.work.database import UserWork, by_row
+from oddstar.work.database import LABEL_COLUMNS, DamagedWorkError, UserWork, by_row
 from oddstar.work.labels import Labels
 from oddstar.work.map_history import PINNED, past_column, pinned_names
+from oddstar.work.measurement_base import Measurement
 from oddstar.work.measurements import Measurements
+
+_SUGGESTED = 4
 
 
 class Columns:
@@ -27,7 +31,9 @@ class Columns:
         self.work = work
         self.pinned = pinned_names(stars)
         self._present_maps = {pinned: name for name, pinned in self.pinned.items()}
-        self.user_names = {_free_name(name, "user_", stars.column_names): name for name in ("label", "note")}
+        self.user_names = {_free_name(name, "user_", stars.column_names): name for name in LABEL_COLUMNS}
+        """The columns that hold labels, and the field of a label that each holds."""
+        self.user_columns = {field: name for name, field in self.user_names.items()}
         self.labels = Labels(stars, work)
         self.measurements = Measurements(
             self, work, lambda: {*stars.column_names, *self.user_names, *crossmatch.COLUMNS}
@@ -35,13 +41,14 @@ class Columns:
         self._labels = lru_cache(1)(lambda _: self._by_row(self.labels.table()))
         self._simbad = lru_cache(1)(lambda _: crossmatch.matches_of(stars).rechunk())
         self._binning = lru_cache(8)(lambda name, _, *rule: bin_column(self.get(name), *rule))
+        self._warn_once = lru_cache(1)(warn)
         self._past = lru_cache(8)(lambda name: past_column(stars, name))
 
     def names(self) -> list[str]:
         """The columns that can be asked for now."""
         measured = [
             name
-            for name, measurement in self.measurements.by_column().items()
+            for name, measurement in self._measured().items()
             if self.measurements.possible(measurement)
         ]
         simbad = crossmatch.COLUMNS if self.simbad_version() else ()
@@ -50,7 +57,7 @@ class Columns:
     def units(self) -> dict[str, str]:
         """The units of those that have one."""
         simbad = crossmatch.UNITS if self.simbad_version() else {}
-        measured = {name: r.units(self.stars)[name] for name, r in self.measurements.by_column().items()}
+        measured = {name: r.units(self.stars)[name] for name, r in self._measured().items()}
         return {name: unit for name, unit in (simbad | self.stars.units | measured).items() if unit}
 
     def simbad_version(self) -> str:
@@ -112,7 +119,7 @@ class Columns:
             revision = self.work.revision("labels")
             version = f"{self.stars.build_id} {revision}"
             return version, lambda: self._labels(revision)[self.user_names[name]].alias(name)
-        if measurement := self.measurements.by_column().get(name):
+        if measurement := self._measured().get(name):
             return self.measurements.version(measurement), lambda: self.measurements.column(measurement, name)
         if name in crossmatch.COLUMNS:
             stamp = self.simbad_version()
@@ -121,12 +128,21 @@ class Columns:
             return f"{self.stars.build_id} {name}", lambda: self._past(name)
         raise self._unknown(name)
 
+    def _measured(self) -> dict[str, Measurement]:
+        """What needs no measurement can go on without the file that lists them."""
+        try:
+            return self.measurements.by_column()
+        except DamagedWorkError as error:
+            self._warn_once(str(error))
+            return {}
+
     def _by_row(self, table: pl.DataFrame) -> pl.DataFrame:
         return by_row(table, self.stars.column("source_id")).rechunk()
 
     def _unknown(self, name: str) -> InputError:
         names, name = self.names(), name[:80]
-        if close := difflib.get_close_matches(name, names):
+        longer = [other for other in names if f"_{name}_" in f"_{other}_"]
+        if close := longer[:_SUGGESTED] or difflib.get_close_matches(name, names):
             hint = f"Did you mean {' or '.join(close)}?"
         else:
             hint = f"It has: {', '.join(names)}."

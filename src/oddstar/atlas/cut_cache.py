@@ -18,6 +18,7 @@ from oddstar.work.groups import SavedGroups
 
 _MASK_BYTES = 32_000_000
 _MAX_MASKS = 128
+_MATCHES = ("=", "!=", "in", "like", "ilike")
 
 
 class Selector:
@@ -85,9 +86,27 @@ class Selector:
         return asked.filter(~asked.is_in(found.implode())).to_list()
 
     def _evaluate(self, term: Term, versions: tuple[str, ...]) -> NDArray[np.bool_]:
-        mask = np.ascontiguousarray(evaluate(term, self))
+        mask = np.ascontiguousarray(self._with_classes(term, evaluate(term, self)))
         mask.flags.writeable = False
         return mask
+
+    def _with_classes(self, term: Term, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """A star with a thumb and a class has both as its label, so ``label = 'Mira'`` finds every Mira."""
+        label, star_class = (self.columns.user_columns[field] for field in ("label", "star_class"))
+        if term.operation not in _MATCHES:
+            return mask
+        arguments = tuple(
+            Term("column", (star_class,)) if _is_column(part, label) else part for part in term.arguments
+        )
+        if arguments == term.arguments:
+            return mask
+        if term.operation == "!=":
+            return mask & ~evaluate(Term("=", arguments), self)
+        return mask | evaluate(Term(term.operation, arguments), self)
+
+
+def _is_column(part: object, name: str) -> bool:
+    return isinstance(part, Term) and part.operation == "column" and part.arguments[0].lower() == name
 
 
 def _named(term: Term, operation: str) -> list[str]:

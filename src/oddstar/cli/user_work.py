@@ -27,7 +27,8 @@ def groups(
     color: Annotated[str | None, typer.Option(metavar="#RRGGBB", help="The saved group's color.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite a group of that name.")] = False,
     rename: Annotated[tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename a group.")] = None,
-    delete: Annotated[str | None, typer.Option(metavar="NAME", help="Forget a group.")] = None,
+    delete: Annotated[str | None, typer.Option(metavar="NAME", help="Delete a group.")] = None,
+    restore: Annotated[str | None, typer.Option(metavar="NAME", help="Bring a deleted group back.")] = None,
     out: options.OutFile = None,
     force: options.Force = False,
 ) -> None:
@@ -40,12 +41,14 @@ def groups(
 
     if bool(save) != bool(where or ids) or ((color or replace) and not save):
         raise InputError("To save a group, give --save NAME with --where CUT or --ids FILE.")
-    opened = open_atlas(atlas, write=bool(save or rename or delete))
+    opened = open_atlas(atlas, write=bool(save or rename or delete or restore))
     if out:
         check(opened.stars, out, inputs=[ids], force=force)
     if save:
         selection = opened.select(where) & (opened.select_ids(read_ids(ids)) if ids else opened.select())
         opened.groups.save(save, noting_missing(selection), color, replace=replace)
+    if restore:
+        opened.groups.restore(restore)
     if rename:
         opened.groups.rename(*rename)
     if out:
@@ -64,17 +67,21 @@ def groups(
 def labels(
     atlas: options.AtlasPath,
     source_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The star to label.")] = None,
-    label: Annotated[str | None, typer.Option(help='Its label; "" clears it.')] = None,
+    label: Annotated[
+        str | None, typer.Option(help='A thumb or a class, in place of both; "" clears them.')
+    ] = None,
+    thumb: Annotated[str | None, typer.Option(help='"interesting" or "not interesting".')] = None,
+    star_class: Annotated[str | None, typer.Option(help='Its class, such as "carbon star".')] = None,
     note: Annotated[str | None, typer.Option(help='Its note; "" clears it.')] = None,
     out: options.OutFile = None,
     force: options.Force = False,
 ) -> None:
     """List or export your labels and notes, or change those of one star."""
-    if (source_id is None) != (label is None and note is None):
-        raise InputError("To label a star, give its id with --label, --note or both.")
+    if (source_id is None) != ({label, thumb, star_class, note} == {None}):
+        raise InputError("To label a star, give its id with --label, --thumb, --star-class or --note.")
     opened = open_atlas(atlas, write=source_id is not None)
     if source_id is not None:
-        opened.labels.set(source_id, label, note)
+        opened.labels.set(source_id, label, note, thumb=thumb, star_class=star_class)
     if out:
         opened.labels.export(out, force=force)
         say(f"Wrote the labels and notes to {out}.")

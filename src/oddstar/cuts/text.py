@@ -4,7 +4,7 @@ Nothing here needs the parser, so commands that are given no cut start quickly.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,11 +86,11 @@ def rename_columns(cut: str, names: Mapping[str, str]) -> str:
     return _WORD.sub(rename, cut)
 
 
-def spell_out_group(cut: str, name: str, definition: str) -> str:
-    """Put a group's own cut in place of each ``in_group('name')``."""
+def replace_groups(cut: str, replacement: Callable[[str], str | None]) -> str:
+    """Put ``replacement(name)`` in place of each ``in_group('name')``, unless that is None."""
 
     def replace(match: re.Match[str]) -> str:
-        return f"({definition or 'TRUE'})" if match["name"] and unquote(match["name"]) == name else match[0]
+        return (match["name"] and replacement(unquote(match["name"]))) or match[0]
 
     return re.sub(rf"{TEXT}|{QUOTED_NAME}|(?i:in_group)\s*\(\s*(?P<name>{TEXT}|{NUMBER})\s*\)", replace, cut)
 

@@ -74,7 +74,7 @@ def presets(atlas: Atlas) -> list[Preset]:
 
 def table_columns(atlas: Atlas) -> list[str]:
     """The table's columns until the user chooses others."""
-    return [*usual_columns(atlas), *atlas.columns.user_names]
+    return [*usual_columns(atlas), *list(atlas.columns.user_names)[1:]]
 
 
 def example_cuts(atlas: Atlas) -> list[Example]:

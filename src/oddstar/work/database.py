@@ -12,18 +12,12 @@ import polars as pl
 from oddstar.errors import InputError
 from oddstar.spectra.ids import same_ids
 from oddstar.tables.atomic import replacing
+from oddstar.work import schema
 
 USER_FOLDER = "user"
 
-_FORMAT = 1
+LABEL_COLUMNS = ("label", "thumb", "star_class", "note")
 _WAIT_SECONDS = 30
-_TABLES = {
-    # Ids are text whatever their type in the atlas, since a rebuild may change that type.
-    "groups": "name TEXT PRIMARY KEY, color TEXT, expression TEXT, size INTEGER, members TEXT",
-    "members": "key TEXT PRIMARY KEY, source_ids TEXT",
-    "labels": "source_id TEXT PRIMARY KEY, label TEXT, note TEXT, changed TEXT",
-    "measurements": "name TEXT PRIMARY KEY, definition TEXT",
-}
 
 
 class DamagedWorkError(InputError):
@@ -34,13 +28,14 @@ class UserWork:
     """Reads and writes, each in a transaction on a connection of its own, from any thread or process.
 
     SQLite's default journal is kept on purpose: its write-ahead log fails on network file systems and in
-    read-only folders.
+    read-only folders. If `hidden`, every read finds no groups and no labels.
     """
 
-    def __init__(self, atlas: Path, *, read_only: bool = False) -> None:
+    def __init__(self, atlas: Path, *, read_only: bool = False, hidden: bool = False) -> None:
         self.folder = atlas.absolute() / USER_FOLDER
         self._file = self.folder / "work.sqlite"
-        self._read_only = read_only
+        self._read_only = read_only or hidden
+        self._hidden = schema.PERSONAL if hidden else ()
 
     @property
     def writable(self) -> bool:
@@ -58,7 +53,8 @@ class UserWork:
         if not self._file.exists():
             return []
         with self._connect() as database:
-            self._format(database)
+            database.executescript("PRAGMA temp_store = MEMORY; BEGIN")
+            schema.prepare_reading(database, self._format(database), self._hidden)
             return database.execute(query, values).fetchall()
 
     @contextmanager
@@ -72,14 +68,15 @@ class UserWork:
             raise InputError(f"Cannot make {self.folder}: {error.strerror}. Nothing was saved.") from None
         with self._connect() as database:
             database.execute("BEGIN IMMEDIATE")
-            self._format(database)
+            if self._format(database) < schema.FORMAT:
+                schema.migrate(database)
             yield database
             database.execute("COMMIT")
 
     def revision(self, table: str = "%") -> str:
         """A token that changes whenever that table does, or any table, whoever writes to it."""
-        rows = self.read("SELECT token FROM revisions WHERE name LIKE ? ORDER BY name", table)
-        return "".join(token for (token,) in rows)
+        rows = self.read("SELECT name, token FROM revisions WHERE name LIKE ? ORDER BY name", table)
+        return "".join(token for name, token in rows if name not in self._hidden)
 
     def _create(self) -> None:
         """The file appears with its tables, so that an empty one is known to have lost them."""
@@ -88,7 +85,7 @@ class UserWork:
         self.folder.mkdir(exist_ok=True)
         with FileLock(self.folder / ".lock"), closing(sqlite3.connect(":memory:")) as database:
             if not self._file.exists():
-                _create_tables(database)
+                schema.create(database)
                 database.commit()
                 with replacing(self._file) as file:
                     file.write(database.serialize())
@@ -116,22 +113,9 @@ class UserWork:
         (found,) = database.execute("PRAGMA user_version").fetchone()
         if not found:
             raise sqlite3.DatabaseError("it is empty")
-        if found > _FORMAT:
+        if found > schema.FORMAT:
             raise InputError(f"{self._file} was written by a newer oddstar. Upgrade oddstar to use it.")
         return found
-
-
-def _create_tables(database: sqlite3.Connection) -> None:
-    database.execute("CREATE TABLE revisions (name TEXT PRIMARY KEY, token TEXT)")
-    for name, columns in _TABLES.items():
-        database.execute(f"CREATE TABLE {name} ({columns})")
-        database.execute("INSERT INTO revisions VALUES (?, '')", (name,))
-        for change in ("insert", "update", "delete"):
-            database.execute(
-                f"CREATE TRIGGER {name}_{change} AFTER {change} ON {name} BEGIN "
-                f"UPDATE revisions SET token = hex(randomblob(8)) WHERE name = '{name}'; END"
-            )
-    database.execute(f"PRAGMA user_version = {_FORMAT}")
 
 
 def check_text(what: str, text: str, limit: int) -> str:
@@ -155,7 +139,7 @@ def names_in_use(atlas: Path) -> set[str]:
     work, names = UserWork(atlas), set()
     with suppress(DamagedWorkError):
         names |= {name for (name,) in work.read("SELECT name FROM measurements")}
-        names |= {"label", "note"} if work.read("SELECT 1 FROM labels LIMIT 1") else set()
+        names |= set(LABEL_COLUMNS) if work.read("SELECT 1 FROM labels LIMIT 1") else set()
     for file in work.folder.glob("measurements/*.parquet"):
         with suppress(OSError, pl.exceptions.PolarsError):
             names |= set(pl.scan_parquet(file, glob=False).collect_schema())

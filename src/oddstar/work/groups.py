@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.cuts.text import spell_out_group
+from oddstar.cuts.text import quote_text, replace_groups
 from oddstar.errors import InputError
 from oddstar.progress import warn
 from oddstar.spectra.ids import same_ids
@@ -28,7 +28,9 @@ MAX_NAME = 100
 COLORS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#999933", "#882255")
 """Given in turn to new groups. People with color blindness can tell them apart."""
 
-_EARLIER = "SELECT expression, source_ids FROM groups JOIN members ON key = groups.members WHERE name = ?"
+_DELETED_KEPT = 50
+_PINNED = re.compile("(?s).*@([0-9a-f]{8})")
+_EARLIER = "SELECT id, expression, source_ids FROM groups JOIN members ON key = groups.members WHERE name = ?"
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,20 @@ class Group:
     """Stars saved in it."""
     present: int
     """Those of them that are in the present build."""
+    id: str
+    """It outlasts a change of name."""
+
+    @property
+    def cut(self) -> str:
+        """The cut that selects its stars whatever it is called later."""
+        return f"in_group({quote_text(f'{self.name}@{self.id}')})"
 
 
 class SavedGroups:
-    """Groups as they are kept: by the ids of their members."""
+    """Groups as they are kept: by the ids of their members.
+
+    Wherever a name is asked for, ``name@id`` means the group of that id, whatever its name is now.
+    """
 
     def __init__(self, stars: Stars, work: UserWork) -> None:
         self._stars = stars
@@ -66,39 +78,59 @@ class SavedGroups:
                 raise InputError(f"There is already a group {name!r}. Choose another name, or replace it.")
             if name not in colors and len(colors) >= MAX_GROUPS:
                 raise InputError(f"An atlas holds up to {MAX_GROUPS} groups. Delete one first.")
-            for earlier, saved in database.execute(_EARLIER, (name,)).fetchall():
+            for own_id, earlier, saved in database.execute(_EARLIER, (name,)).fetchall():
                 # The record of a group that is saved over itself would otherwise point only to itself.
-                asked, cut = cut, spell_out_group(cut, name, earlier)
+                asked, cut = cut, _spelled_out(cut, name, own_id, earlier)
                 ids += self._waiting(name, _parsed(saved), ids, amended=cut != asked)
             color = color or colors.get(name) or min(COLORS, key=[*colors.values()].count)
-            database.execute("INSERT OR IGNORE INTO groups (name) VALUES (?)", (name,))
+            database.execute("INSERT OR IGNORE INTO groups (name, id) VALUES (?, ?)", (name, key[:8]))
             database.execute(
                 "UPDATE groups SET color = ?, expression = ?, size = ?, members = ? WHERE name = ?",
                 (color, cut, len(ids), key, name),
             )
             database.execute("INSERT INTO members VALUES (?, ?)", (key, json.dumps(ids)))
             _drop_unused_members(database)
-        return Group(name, color, cut, len(ids), len(self._rows(key)))
+            (group_id,) = database.execute("SELECT id FROM groups WHERE name = ?", (name,)).fetchone()
+        return Group(name, color, cut, len(ids), len(self._rows(key)), group_id)
 
-    def rename(self, name: str, new_name: str) -> None:
-        """Rename a group. Cuts that use the old name stop with an error."""
-        new_name = _checked_name(new_name)
+    def rename(self, name: str, new_name: str, color: str | None = None) -> None:
+        """Rename a group, and recolor it if asked. Cuts that use only the old name stop with an error."""
+        new_name, color, group_id = _checked_name(new_name), color and _checked_color(color), self._id(name)
         with self._work.write() as database:
-            taken = database.execute("SELECT 1 FROM groups WHERE name = ?", (new_name,)).fetchone()
-            if taken and new_name != name:
+            taken = "SELECT 1 FROM groups WHERE name = ? AND id != ?"
+            if database.execute(taken, (new_name, group_id)).fetchone():
                 raise InputError(f"There is already a group {new_name!r}. Choose another name.")
-            self._change(database, "UPDATE groups SET name = ? WHERE name = ?", new_name, name)
+            change = "UPDATE groups SET name = ?, color = coalesce(?, color) WHERE id = ?"
+            if not database.execute(change, (new_name, color, group_id)).rowcount:
+                raise self._unknown(name)
 
     def recolor(self, name: str, color: str) -> None:
         """Give a group a color such as ``#0072b2``."""
-        with self._work.write() as database:
-            self._change(database, "UPDATE groups SET color = ? WHERE name = ?", _checked_color(color), name)
+        self.rename(name, self._field("name", name), color)
 
     def delete(self, name: str) -> None:
-        """Forget a group."""
+        """Take a group off the list. The last 50 can be restored, and their `Group.cut` still works."""
+        group_id = self._id(name)
         with self._work.write() as database:
-            self._change(database, "DELETE FROM groups WHERE name = ?", name)
+            _move(database, group_id, "groups", "deleted_groups")
+            newest = f"SELECT rowid FROM deleted_groups ORDER BY rowid DESC LIMIT {_DELETED_KEPT}"
+            database.execute(f"DELETE FROM deleted_groups WHERE rowid NOT IN ({newest})")
             _drop_unused_members(database)
+
+    def restore(self, name: str) -> None:
+        """Bring back the group of that name that was deleted last."""
+        query = "SELECT id, name FROM deleted_groups WHERE name = ? OR id = ? ORDER BY rowid DESC"
+        with self._work.write() as database:
+            if not (found := database.execute(query, (name, _id_in(name))).fetchone()):
+                raise InputError(f"No deleted group {name[:MAX_NAME]!r} is kept.")
+            if database.execute("SELECT 1 FROM groups WHERE name = ?", found[1:]).fetchone():
+                raise InputError(f"There is already a group {found[1]!r}. Rename that one first.")
+            _move(database, found[0], "deleted_groups", "groups")
+
+    def pin(self, cut: str) -> str:
+        """A cut with each of its groups named for good, as in `Group.cut`."""
+        cuts = {group.name: group.cut for group in self.list()} if "in_group" in cut.lower() else {}
+        return replace_groups(cut, cuts.get) if cuts else cut
 
     def version(self, name: str) -> str:
         """A token that changes with a group's members."""
@@ -133,10 +165,11 @@ class SavedGroups:
 
     def list(self) -> Sequence[Group]:
         """All groups, oldest first."""
-        saved = self._work.read("SELECT name, color, expression, size, members FROM groups ORDER BY rowid")
+        query = "SELECT name, color, expression, size, members, id FROM groups ORDER BY rowid"
         try:
             return [
-                Group(name, color, cut, size, len(self._rows(key))) for name, color, cut, size, key in saved
+                Group(name, color, cut, size, len(self._rows(key)), group_id)
+                for name, color, cut, size, key, group_id in self._work.read(query)
             ]
         except KeyError:  # Another writer replaced or deleted one between the reads.
             return self.list()
@@ -157,18 +190,38 @@ class SavedGroups:
         return np.flatnonzero(found.to_numpy())
 
     def _field(self, field: str, name: str) -> str:
-        rows = self._work.read(f"SELECT {field} FROM groups WHERE name = ?", name)
+        rows = self._work.read(
+            f"SELECT {field}, name = ?1 FROM groups WHERE name = ?1 OR id = ?2 "
+            f"UNION ALL SELECT {field}, 0 FROM deleted_groups WHERE id = ?2 ORDER BY 2 DESC",
+            name,
+            _id_in(name),
+        )
         if not rows:
             raise self._unknown(name)
         return rows[0][0]
 
-    def _change(self, database: sqlite3.Connection, statement: str, *values: str) -> None:
-        if not database.execute(statement, values).rowcount:
-            raise self._unknown(values[-1])
+    def _id(self, name: str) -> str:
+        self._work.require_writable()
+        return self._field("id", name)
 
     def _unknown(self, name: str) -> InputError:
         names = ", ".join(map(repr, self)) or "none"
         return InputError(f"There is no group {name[:MAX_NAME]!r}. Saved groups: {names}.")
+
+
+def _id_in(name: str) -> str | None:
+    return match[1] if (match := _PINNED.fullmatch(name)) else None
+
+
+def _spelled_out(cut: str, name: str, group_id: str, definition: str) -> str:
+    """Put a group's own cut in place of each mention of it."""
+    own = f"({definition or 'TRUE'})"
+    return replace_groups(cut, lambda named: own if named == name or _id_in(named) == group_id else None)
+
+
+def _move(database: sqlite3.Connection, group_id: str, source: str, target: str) -> None:
+    database.execute(f"INSERT INTO {target} SELECT * FROM {source} WHERE id = ?", (group_id,))
+    database.execute(f"DELETE FROM {source} WHERE id = ?", (group_id,))
 
 
 def _parsed(ids: str) -> pl.Series:
@@ -176,7 +229,8 @@ def _parsed(ids: str) -> pl.Series:
 
 
 def _drop_unused_members(database: sqlite3.Connection) -> None:
-    database.execute("DELETE FROM members WHERE key NOT IN (SELECT members FROM groups)")
+    used = "SELECT members FROM groups UNION SELECT members FROM deleted_groups"
+    database.execute(f"DELETE FROM members WHERE key NOT IN ({used})")
 
 
 def _checked_name(name: str) -> str:

@@ -1,12 +1,16 @@
-"""The user's labels and notes on single stars."""
+"""What the user has said of single stars: a thumb, a class and a note."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from os import PathLike
+from typing import Literal, cast, get_args
 
 import polars as pl
 
-from oddstar.spectra.ids import same_ids
+from oddstar.errors import InputError
+from oddstar.spectra.ids import parse_ids, same_ids
 from oddstar.store.provenance import write
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork, check_text
@@ -14,13 +18,26 @@ from oddstar.work.database import UserWork, check_text
 MAX_LABEL = 100
 MAX_NOTE = 10_000
 
+Thumb = Literal["interesting", "not interesting", ""]
+
+_SAVE = (
+    "INSERT INTO labels VALUES (?1, ?2, ?3, ?4, ?5) "
+    "ON CONFLICT (source_id) DO UPDATE SET thumb = ?2, star_class = ?3, note = ?4, changed = ?5"
+)
+
 
 @dataclass(frozen=True)
 class Label:
     """What the user has said of a star. Empty text means nothing yet."""
 
-    label: str = ""
+    thumb: Thumb = ""
+    star_class: str = ""
     note: str = ""
+
+    @property
+    def label(self) -> str:
+        """The thumb, or else the class."""
+        return self.thumb or self.star_class
 
 
 class Labels:
@@ -30,46 +47,101 @@ class Labels:
         self._stars = stars
         self._work = work
 
-    def set(self, source_id: int | str, label: str | None = None, note: str | None = None) -> Label:
-        """Change a star's label, its note or both. None keeps what is there, and "" clears it."""
-        values = {
-            "id": self._key(source_id),
-            "label": label and check_text("A label", label.strip(), MAX_LABEL),
-            "note": note and check_text("A note", note, MAX_NOTE),
-            "now": datetime.now(UTC).isoformat(timespec="seconds"),
-        }
+    def set(
+        self,
+        source_id: int | str,
+        label: str | None = None,
+        note: str | None = None,
+        *,
+        thumb: str | None = None,
+        star_class: str | None = None,
+        note_was: str | None = None,
+    ) -> Label:
+        """Change what is said of a star. None keeps what is there, and "" clears it.
+
+        Parameters
+        ----------
+        label : a thumb or a class, in place of both
+        thumb : "interesting" or "not interesting"
+        star_class : any text, such as "carbon star"
+        note_was : the note that was edited. Lines that another writer has saved since are kept.
+        """
+        if label is not None:
+            one = as_label(label)
+            thumb = one.thumb if thumb is None else thumb
+            star_class = one.star_class if star_class is None else star_class
+        if thumb is not None and thumb not in get_args(Thumb):
+            raise InputError(f'A thumb is "interesting", "not interesting" or "", not {thumb[:40]!r}.')
+        key, now = self._key(source_id), datetime.now(UTC).isoformat(timespec="seconds")
         with self._work.write() as database:
-            database.execute("INSERT OR IGNORE INTO labels VALUES (:id, '', '', :now)", values)
-            database.execute(
-                "UPDATE labels SET label = coalesce(:label, label), note = coalesce(:note, note), "
-                "changed = :now WHERE source_id = :id",
-                values,
+            query = "SELECT thumb, star_class, note FROM labels WHERE source_id = ?"
+            old = Label(*database.execute(query, (key,)).fetchone() or ())
+            if note is not None and note_was is not None:
+                note = _merged(old.note, note_was, note)
+            new = Label(
+                old.thumb if thumb is None else cast(Thumb, thumb),
+                old.star_class
+                if star_class is None
+                else check_text("A label", star_class.strip(), MAX_LABEL),
+                old.note if note is None else check_text("A note", note, MAX_NOTE),
             )
-            saved = database.execute(
-                "SELECT label, note FROM labels WHERE source_id = :id", values
-            ).fetchone()
-            database.execute("DELETE FROM labels WHERE source_id = :id AND label = '' AND note = ''", values)
-        return Label(*saved)
+            if new == Label():
+                database.execute("DELETE FROM labels WHERE source_id = ?", (key,))
+            elif new != old:
+                database.execute(_SAVE, (key, *astuple(new), now))
+        return new
 
     def get(self, source_id: int | str) -> Label:
-        """A star's label and note."""
-        rows = self._work.read("SELECT label, note FROM labels WHERE source_id = ?", self._key(source_id))
-        return Label(*rows[0]) if rows else Label()
+        """A star's thumb, class and note."""
+        return self.get_many([self._key(source_id)])[0]
+
+    def get_many(self, ids: Sequence[str]) -> list[Label]:
+        """The same for ids that are written as the atlas writes them."""
+        listed = "source_id IN (SELECT value FROM json_each(?))"
+        query = f"SELECT source_id, thumb, star_class, note FROM labels WHERE {listed}"
+        saved = {key: said for key, *said in self._work.read(query, json.dumps(list(ids)))}
+        return [Label(*saved.get(key, ())) for key in ids]
 
     def table(self) -> pl.DataFrame:
-        """``source_id``, ``label``, ``note``, ``changed`` (UTC) and ``in_atlas``, oldest first."""
+        """The columns of `label_table`, ``changed`` (UTC) and ``in_atlas``, oldest first."""
         rows = self._work.read(
-            "SELECT source_id, nullif(label, ''), nullif(note, ''), changed FROM labels ORDER BY rowid"
+            "SELECT source_id, thumb, star_class, note, changed FROM labels ORDER BY rowid"
         )
-        schema = dict.fromkeys(["source_id", "label", "note", "changed"], pl.String)
-        return with_presence(pl.DataFrame(rows, schema, orient="row"), self._stars)
+        return with_presence(label_table(rows, "changed"), self._stars)
 
     def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write `table` in the format of the file's suffix."""
         write(self._stars, self.table(), path, meta={"content": "labels and notes"}, force=force)
 
     def _key(self, source_id: int | str) -> str:
-        return str(self._stars.source_id[self._stars.rows_of([source_id])[0]])
+        """A star that a rebuild dropped is known by the label that it left."""
+        try:
+            return str(self._stars.source_id[self._stars.rows_of([source_id])[0]])
+        except InputError:
+            key = str(parse_ids([source_id])[0])
+            if self.get_many([key]) == [Label()]:
+                raise
+            return key
+
+
+def as_label(text: str) -> Label:
+    """One word for a star, read as a thumb if it is one, and else as a class."""
+    text = text.strip()
+    return Label(thumb=cast(Thumb, text)) if text in get_args(Thumb) else Label(star_class=text)
+
+
+def label_table(rows: Sequence[Sequence[str]], *more: str) -> pl.DataFrame:
+    """``source_id``, ``label``, ``thumb``, ``star_class`` and ``note``, from rows without ``label``."""
+    said = ["thumb", "star_class", "note", *more]
+    table = pl.DataFrame(rows, dict.fromkeys(["source_id", *said], pl.String), orient="row")
+    table = table.with_columns(pl.col(said).replace("", None))
+    return table.select("source_id", pl.coalesce("thumb", "star_class").alias("label"), *said)
+
+
+def _merged(saved: str, was: str, edited: str) -> str:
+    """An edited note, after those lines of the saved one that its writer has not seen."""
+    unseen = [line for line in saved.split("\n") if line not in was.split("\n") and line not in edited]
+    return "\n".join([*unseen, edited] if edited else unseen)
 
 
 def with_presence(table: pl.DataFrame, stars: Stars) -> pl.DataFrame:

@@ -85,7 +85,8 @@ def star(question: OneStar, build: Current) -> Star:
     own = {field: values.pop(column) for column, field in atlas.columns.user_names.items()}
     return Star(
         source_id=source_id,
-        **own,
+        label=own["label"],
+        note=own["note"],
         values=values,
         ranks=_ranks(values),
         links=_links(atlas, values),
