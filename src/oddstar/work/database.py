@@ -35,7 +35,7 @@ class UserWork:
         self.folder = atlas.absolute() / USER_FOLDER
         self._file = self.folder / "work.sqlite"
         self._read_only = read_only or hidden
-        self._hidden = schema.PERSONAL if hidden else ()
+        self.hidden = schema.PERSONAL if hidden else ()
 
     @property
     def writable(self) -> bool:
@@ -54,7 +54,7 @@ class UserWork:
             return []
         with self._connect() as database:
             database.executescript("PRAGMA temp_store = MEMORY; BEGIN")
-            schema.prepare_reading(database, self._format(database), self._hidden)
+            schema.prepare_reading(database, self._format(database), self.hidden)
             return database.execute(query, values).fetchall()
 
     @contextmanager
@@ -76,7 +76,7 @@ class UserWork:
     def revision(self, table: str = "%") -> str:
         """A token that changes whenever that table does, or any table, whoever writes to it."""
         rows = self.read("SELECT name, token FROM revisions WHERE name LIKE ? ORDER BY name", table)
-        return "".join(token for name, token in rows if name not in self._hidden)
+        return "".join(token for name, token in rows if name not in self.hidden)
 
     def _create(self) -> None:
         """The file appears with its tables, so that an empty one is known to have lost them."""
