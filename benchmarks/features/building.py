@@ -20,7 +20,7 @@ def time_build(arguments: list[object], atlas: Path) -> dict[str, float]:
     return {f"Stage {stage}, s": spent for stage, spent in stars.info()["seconds"].items()} | {
         "Whole build, s": seconds,
         "Peak memory without mapped files, GB": peak,
-        "Atlas on disk, GB": sum(stars.manifest["files"].values()) / 1e9,
+        "Atlas on disk, GB": sum(stars.manifest.files.values()) / 1e9,
     }
 
 

@@ -42,7 +42,7 @@ def fingerprint(path: Path) -> str:
     except InputError as error:
         return str(error)
     hasher = hashlib.sha256()
-    for name in stars.manifest["files"]:
+    for name in stars.manifest.files:
         hasher.update((path / "stages" / name).read_bytes())
     return hasher.hexdigest()
 

@@ -56,7 +56,7 @@ def build(inputs, path, **settings):
 
 def redone(stars):
     """The steps that the latest build could not reuse."""
-    return set(stars.manifest["seconds"]) - set(stars.manifest["reused"])
+    return set(stars.manifest.seconds) - set(stars.manifest.reused)
 
 
 def assert_same_stars(one, other):

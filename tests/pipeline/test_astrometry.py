@@ -4,11 +4,11 @@ import pytest
 
 from oddstar.errors import InputError
 from oddstar.pipeline.astrometry import parallax_columns
-from oddstar.pipeline.catalog_join import Lookup
+from oddstar.pipeline.catalog_join import Catalogs
 
 
 def derived(cut=5, units=None, **columns):
-    return pl.DataFrame(parallax_columns(pl.DataFrame(columns), Lookup(units=units or {}).factor, cut))
+    return pl.DataFrame(parallax_columns(pl.DataFrame(columns), Catalogs(units=units or {}).factor, cut))
 
 
 def test_the_axes_point_to_the_galactic_center_along_rotation_and_to_the_north_pole():

@@ -10,7 +10,7 @@ from oddstar.errors import InputError
 from oddstar.formats.reading import read
 from oddstar.metric.leaves import find_leaves
 from oddstar.pipeline import run as building
-from oddstar.pipeline import spectra_stage
+from oddstar.pipeline.ingest import spectra_stage
 from oddstar.pipeline.run import build_atlas
 from oddstar.spectra.preparation import NO_FLUX, NOT_NORMALIZED, TOO_MANY_GAPS, fill_gaps
 from oddstar.spectra.spectra import Origin
@@ -50,7 +50,7 @@ def test_threads_file_order_and_parts_change_no_value(tmp_path, monkeypatch):
     monkeypatch.setenv("ODDSTAR_THREADS", "1")
     one = build(save(tmp_path / "all.npz", spectra), tmp_path / "one", **settings)
     monkeypatch.setenv("ODDSTAR_THREADS", "2")
-    monkeypatch.setattr(spectra_stage, "_MIN_BUNDLE_BYTES", 1e6)
+    monkeypatch.setattr(spectra_stage, "_MIN_GROUP_BYTES", 1e6)
     shuffled = spectra.take(np.random.default_rng(0).permutation(200))
     other = build(save_split(tmp_path / "files", shuffled, 7), tmp_path / "other", **settings)
     assert len(other.parts) > 2 and one.column("in_training").sum() == 150

@@ -5,7 +5,7 @@ import pytest
 from astropy import units
 
 from oddstar.errors import InputError
-from oddstar.pipeline.inputs import find_inputs
+from oddstar.pipeline.ingest.inputs import find_inputs
 from oddstar.spectra.spectra import Origin, Spectra
 from tests.pipeline.builds import build, survey
 

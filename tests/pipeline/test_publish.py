@@ -84,7 +84,7 @@ def test_a_build_that_fails_at_each_stage_in_turn_keeps_the_old_atlas_and_ends_r
 
     unbroken = build(survey(70), tmp_path / "unbroken")
     monkeypatch.setattr(stages.Stages, "publish", fail_once)
-    for _ in unbroken.manifest["stages"]:
+    for _ in unbroken.manifest.stages:
         with pytest.raises((InputError, KeyboardInterrupt)) as raised:
             build(survey(70), path)
         assert raised.value is failure or "No space left on device" in str(raised.value)
@@ -142,10 +142,12 @@ def test_a_manifest_with_any_field_missing_or_mistyped_counts_as_damaged(path, o
     fields += [("maps", "default", "min_dist"), ("parts", 0), ("parts", 0, "stop"), ("stages", "leaves")]
     for *outer, key in fields:
         for mistyped in (True, False):
+            if not mistyped and outer in (["origin"], ["maps", "default"]):
+                continue  # These have defaults, so that a later release can add to them.
             manifest = json.loads(text)
             section = reduce(getitem, outer, manifest)
             if mistyped:
-                section[key] = {"not": ["right"]}
+                section[key] = [{"not": "right"}]
             else:
                 del section[key]
             file.write_text(json.dumps(manifest))

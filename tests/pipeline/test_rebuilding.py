@@ -10,7 +10,7 @@ import pytest
 
 from oddstar.errors import InputError
 from oddstar.metric.settings import MapSettings
-from oddstar.pipeline import inputs
+from oddstar.pipeline.ingest import inputs
 from oddstar.pipeline.run import change_map
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 from oddstar.store.stars import Stars
@@ -144,7 +144,7 @@ def test_a_file_that_fails_after_some_batches_leaves_none_of_its_stars(folder, t
             raise InputError("part001.npz: it is cut short.")
 
     monkeypatch.setattr(inputs, "read_source", failing_late)
-    monkeypatch.setattr("oddstar.pipeline.prepare._LARGE_SOURCE", 0)
+    monkeypatch.setattr("oddstar.pipeline.ingest.prepare._LARGE_SOURCE", 0)
     stars, expected = build(folder, tmp_path / "atlas", skip_bad=True), survey().take(np.r_[:40, 80:120])
     np.testing.assert_array_equal(stars.source_id, expected.source_id)
     np.testing.assert_array_equal(stars.parts[0].flux_error, expected.flux_error[:, 750:950])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from oddstar.pipeline import run, scoring
+from oddstar.pipeline import prepared_scoring, run, scoring
 from oddstar.pipeline.scores import Score
 from oddstar.spectra.spectra import Origin
 from tests.pipeline.builds import build, redone, survey
@@ -29,7 +29,9 @@ EXCESS = Score("excess", 1, 40, fit, evaluate, ("excess", "word", "v"), ("excess
 
 @pytest.fixture
 def use(monkeypatch):
-    return lambda *scores: [monkeypatch.setattr(module, "SCORES", scores) for module in (run, scoring)]
+    return lambda *scores: [
+        monkeypatch.setattr(module, "SCORES", scores) for module in (run, prepared_scoring)
+    ]
 
 
 def test_a_new_score_gives_build_and_score_the_same_numbers_text_and_ranks(use, tmp_path, monkeypatch):

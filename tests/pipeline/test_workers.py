@@ -8,7 +8,8 @@ from distributed import Client, LocalCluster, SchedulerPlugin
 
 from oddstar.errors import InputError
 from oddstar.pipeline import run as building
-from oddstar.pipeline import spectra_stage, workers
+from oddstar.pipeline import workers
+from oddstar.pipeline.ingest import spectra_stage
 from tests.pipeline.builds import assert_same_stars, build, save_split, survey
 
 
@@ -37,7 +38,7 @@ class Assassin(SchedulerPlugin):
 
 
 def test_a_cluster_builds_the_local_atlas_also_when_a_worker_is_killed(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(spectra_stage, "_MIN_BUNDLE_BYTES", 1e6)
+    monkeypatch.setattr(spectra_stage, "_MIN_GROUP_BYTES", 1e6)
     monkeypatch.setattr(building, "PART_STARS", 50)
     monkeypatch.chdir(tmp_path)
     save_split(tmp_path / "in", survey(240), 6)
@@ -49,7 +50,7 @@ def test_a_cluster_builds_the_local_atlas_also_when_a_worker_is_killed(client, t
     assert assassin.killed and not assassin.killed.is_running()
     assert assassin.finished > 40 + 4 * len(local.parts)
     assert_same_stars(remote, local)
-    assert remote.manifest["stages"] == local.manifest["stages"]
+    assert remote.manifest.stages == local.manifest.stages
 
 
 def test_a_bad_file_on_a_worker_is_named_here(client, tmp_path):

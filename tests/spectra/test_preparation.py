@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from oddstar.spectra.preparation import NO_FLUX, NOT_NORMALIZED, TOO_MANY_GAPS, Recipe, fill_gaps, prepare
+from oddstar.spectra.preparation import (
+    NO_FLUX,
+    NOT_NORMALIZED,
+    TOO_MANY_GAPS,
+    Preparation,
+    fill_gaps,
+    prepare,
+)
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 from oddstar.spectra.spectra import Origin, Spectra
 
@@ -33,7 +40,7 @@ def test_gaps_are_filled_with_straight_lines_and_level_ends():
 def test_a_fifth_of_the_window_may_be_missing_and_no_more():
     spectra = flat(3)
     spectra.flux[0, 200:220] = spectra.flux[1, 200:221] = spectra.flux[2, :200] = np.nan
-    prepared = prepare(spectra, Recipe(INNER))
+    prepared = prepare(spectra, Preparation(INNER))
     assert prepared.problem.tolist() == [None, TOO_MANY_GAPS, None]
     np.testing.assert_allclose(prepared.gap_share, [0.2, 0.21, 0])
 
@@ -41,7 +48,7 @@ def test_a_fifth_of_the_window_may_be_missing_and_no_more():
 def test_infinite_flux_and_impossible_errors_count_as_not_measured():
     spectra = flat(1)
     spectra.flux[0, 200], spectra.flux_error[0, 201:204] = np.inf, [0, -1, np.inf]
-    prepared = prepare(spectra, Recipe(INNER))
+    prepared = prepare(spectra, Preparation(INNER))
     assert np.flatnonzero(np.isnan(prepared.flux)).tolist() == [0]
     assert np.flatnonzero(np.isnan(prepared.flux_error)).tolist() == [0, 1, 2, 3]
     assert prepared.snr == pytest.approx([80])
@@ -55,7 +62,7 @@ def test_infinite_flux_and_impossible_errors_count_as_not_measured():
 def test_flux_far_from_one_is_a_problem_unless_the_user_chose_a_normalization(how, problems):
     spectra = flat(3)
     spectra.flux[1:] *= np.array([[3000], [0]], np.float32)
-    assert prepare(spectra, Recipe(INNER, how)).problem.tolist() == problems
+    assert prepare(spectra, Preparation(INNER, how)).problem.tolist() == problems
 
 
 @pytest.mark.parametrize(
@@ -69,17 +76,19 @@ def test_flux_far_from_one_is_a_problem_unless_the_user_chose_a_normalization(ho
     ],
 )
 def test_only_the_observed_frame_or_a_request_shifts_and_never_the_rest_frame(origin, asked, shifted):
-    prepared = prepare(with_line(200, origin), Recipe(INNER, rest_frame=asked))
+    prepared = prepare(with_line(200, origin), Preparation(INNER, rest_frame=asked))
     assert line_center(prepared) == pytest.approx(505 if shifted else 505.3369, abs=2e-3)
     assert np.isfinite(prepared.velocity[0]) == shifted
 
 
 @pytest.mark.parametrize(("header", "catalog"), [(-50, 200), (200, np.nan)])
 def test_a_catalog_velocity_overrides_the_header_where_it_has_one(header, catalog):
-    prepared = prepare(with_line(header, Origin(observed_frame=True)), Recipe(INNER), np.array([catalog]))
+    prepared = prepare(
+        with_line(header, Origin(observed_frame=True)), Preparation(INNER), np.array([catalog])
+    )
     assert line_center(prepared) == pytest.approx(505, abs=2e-3)
 
 
 def test_a_window_on_one_line_keeps_the_line_when_the_continuum_is_divided_out():
-    prepared = prepare(with_line(0, Origin()), Recipe(GRID[264:271], "continuum"))
+    prepared = prepare(with_line(0, Origin()), Preparation(GRID[264:271], "continuum"))
     assert prepared.flux.min() == pytest.approx(0.5, abs=0.01)

@@ -32,7 +32,7 @@ def demo(
     from oddstar.simulate.writing import write_survey
 
     earlier = previous_manifest(out)
-    if earlier and not earlier["origin"]["simulated"]:
+    if earlier and not earlier.origin.simulated:
         raise InputError(
             f"{out} is an atlas of real spectra, which the demo would replace. Give -o a new folder."
         )

@@ -18,8 +18,6 @@ from oddstar.spectra.spectra import Origin, Spectra
 from oddstar.tables.catalog import read_catalog
 from oddstar.tables.columns import as_column
 
-SNR_COLUMNS = ("rv_expected_sig_to_noise", "rvs_spec_sig_to_noise")
-"""The catalog columns that give S/N, the paper's first."""
 REDSHIFT_COLUMNS = ("z", "redshift")
 
 _FIRST_GAIA_ID = 2**32
@@ -27,7 +25,7 @@ _HEADER_UNITS = {"ra": "deg", "dec": "deg"}
 
 
 @dataclass(frozen=True, eq=False)
-class Lookup:
+class Catalogs:
     """The catalog files of a build, as one table. Without any, the table has no rows."""
 
     table: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"source_id": pl.Int64}))
@@ -125,7 +123,7 @@ class Lookup:
 
 def load_catalogs(
     named: str | os.PathLike[str] | None, id_column: str | None, saved: Sequence[Path]
-) -> Lookup:
+) -> Catalogs:
     """The catalog that the user named, with those `saved` beside the inputs filling in what it lacks."""
     if id_column and named is None:
         raise InputError(f"--id-column {id_column} names a column of the catalog: give --catalog too.")
@@ -136,14 +134,14 @@ def load_catalogs(
     # A fetch whose catalog service was down may have saved an empty table, and its spectra must still build.
     by_file = given | {path: catalog for path, catalog in found.items() if catalog.table.height}
     if not by_file:
-        return Lookup()
+        return Catalogs()
     first, *others = catalogs = list(by_file.values())
     units = {name: unit for catalog in reversed(catalogs) for name, unit in catalog.units.items()}
     fillers = (pl.DataFrame([_converted(c, other.units, units) for c in other.table]) for other in others)
     table = pl.concat([first.table, *fillers], how="diagonal_relaxed")
     if others:
         table = table.group_by("source_id", maintain_order=True).agg(pl.all().drop_nulls().first())
-    return Lookup(table, units, tuple(by_file), first.id_column, first.table.height if given else None)
+    return Catalogs(table, units, tuple(by_file), first.id_column, first.table.height if given else None)
 
 
 def are_gaia_ids(ids: pl.Series, origin: Origin) -> bool:

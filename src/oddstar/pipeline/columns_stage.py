@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from oddstar.pipeline import astrometry
-from oddstar.pipeline.catalog_join import Lookup
+from oddstar.pipeline.catalog_join import Catalogs
 from oddstar.pipeline.forest_stages import WEIRDNESS_COLUMNS
-from oddstar.pipeline.quality_cuts import Roster
+from oddstar.pipeline.ingest.quality_cuts import QualityCuts
 from oddstar.pipeline.scores import SCORES
 from oddstar.pipeline.settings import BuildSettings
 from oddstar.progress import Advance
@@ -31,15 +31,19 @@ _OURS = re.compile("|".join([*_OUR_NAMES, "map_(x|y|poor)(_.*)?"]))
 
 
 def columns_stage(
-    stages: Stages, roster: Roster, pieces: Sequence[Stage], lookup: Lookup, settings: BuildSettings
+    stages: Stages,
+    cuts: QualityCuts,
+    spectra_stages: Sequence[Stage],
+    catalogs: Catalogs,
+    settings: BuildSettings,
 ) -> Stage:
     """The table of the kept stars, and the list of the dropped ones."""
 
     def write(folder: Path, advance: Advance) -> dict[str, Any]:
-        kept = roster.kept
+        kept = cuts.kept
         ids = ids_to_numpy(kept["source_id"])
-        listed = lookup.join(ids, roster.own_columns.filter(roster.keep).drop("source_id"))
-        derived = astrometry.parallax_columns(listed, lookup.factor, settings.min_parallax_over_error)
+        listed = catalogs.join(ids, cuts.own_columns.filter(cuts.keep).drop("source_id"))
+        derived = astrometry.parallax_columns(listed, catalogs.factor, settings.min_parallax_over_error)
         renamed = _renamed(listed.columns, list(derived))
         table = pl.DataFrame(
             [
@@ -49,25 +53,25 @@ def columns_stage(
             ]
         )
         write_parquet(table, folder / COLUMNS)
-        write_parquet(roster.dropped, folder / DROPPED)
-        stated = (GAIA_UNITS if roster.origin.gaia_rvs else {}) | lookup.units
+        write_parquet(cuts.dropped, folder / DROPPED)
+        stated = (GAIA_UNITS if cuts.origin.gaia_rvs else {}) | catalogs.units
         units = {renamed.get(name, name): unit for name, unit in stated.items() if name in listed.columns}
         ours = {name: astrometry.UNITS[name] for name in derived} | {"applied_velocity": "km/s"}
         return {
             "columns": table.columns,
             "units": units | {name: unit for name, unit in ours.items() if name in table.columns},
             "renamed": renamed,
-            "matched": lookup.matches(kept["source_id"]),
+            "matched": catalogs.matches(kept["source_id"]),
             "empty": {name: column.null_count() for name, column in derived.items()},
         }
 
     made_from = {
         "revision": REVISION,
         "reserved": _OUR_NAMES,
-        "pieces": [piece.name for piece in pieces],
-        "catalog": digest(lookup.table.columns, lookup.table.hash_rows().to_numpy(), lookup.units),
-        "named_rows": lookup.named_rows,
-        "min_snr": roster.min_snr,
+        "spectra_stages": [stage.name for stage in spectra_stages],
+        "catalog": digest(catalogs.table.columns, catalogs.table.hash_rows().to_numpy(), catalogs.units),
+        "named_rows": catalogs.named_rows,
+        "min_snr": cuts.min_snr,
         "min_parallax_over_error": float(settings.min_parallax_over_error),
     }
     return stages.make("columns", made_from, write, title="Columns")

@@ -6,11 +6,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from msgspec import json
 
 from oddstar.errors import InputError
 from oddstar.store.manifest import (
-    FORMAT,
-    FORMAT_KEY,
     MANIFEST,
     MARKER,
     STAGES,
@@ -19,7 +18,7 @@ from oddstar.store.manifest import (
     read_manifest,
     stage_names,
 )
-from oddstar.store.stages import Stages, to_json
+from oddstar.store.stages import Stages
 from oddstar.store.stars import Stars
 from oddstar.tables.atomic import replacing
 from oddstar.work.map_history import keep_maps
@@ -81,7 +80,7 @@ def publish(path: Path, manifest: Manifest) -> None:
     if any(name.startswith("places") for name in stage_names(previous) - stage_names(manifest)):
         _keep_maps(path)
     with replacing(path / MANIFEST) as file:
-        file.write(to_json({FORMAT_KEY: FORMAT} | manifest, indent=1).encode())
+        file.write(json.format(json.encode(manifest), indent=1))
     _keep_maps(path)
     # Views of the previous build have mapped its large files, and may yet load its small ones.
     spared = {name for name in stage_names(previous) if not name.startswith(_MAPPED_KINDS)}

@@ -1,5 +1,6 @@
 """Building an atlas, or bringing one up to date. Only the stages whose inputs have changed are redone."""
 
+import json
 import os
 import platform
 from collections.abc import Sequence
@@ -9,29 +10,30 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from msgspec import convert, to_builtins
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.metric.settings import MapSettings
 from oddstar.pipeline import publish
-from oddstar.pipeline.build_notes import announce, findings
+from oddstar.pipeline.build_notes import announce, describe_stars
 from oddstar.pipeline.catalog_join import load_catalogs
 from oddstar.pipeline.columns_stage import columns_stage
 from oddstar.pipeline.forest_stages import forest_stages
-from oddstar.pipeline.inputs import Inputs, describe, find_inputs, input_paths, saved_catalogs
+from oddstar.pipeline.ingest.inputs import Inputs, describe, find_inputs, input_paths, saved_catalogs
+from oddstar.pipeline.ingest.quality_cuts import apply_cuts
+from oddstar.pipeline.ingest.spectra_stage import plan_ingest
 from oddstar.pipeline.kept_stars import KeptStars
 from oddstar.pipeline.maps import map_stages
-from oddstar.pipeline.quality_cuts import draw_roster
 from oddstar.pipeline.score_stages import StarFacts, score_stages
 from oddstar.pipeline.scores import FIRST_COLUMNS, SCORES
 from oddstar.pipeline.settings import BuildSettings, check_map_name, settings_from
-from oddstar.pipeline.spectra_stage import plan_intake
 from oddstar.pipeline.workers import Workers, connect
 from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.spectra import Spectra
 from oddstar.store.arrays import StoredPart, stored_parts
-from oddstar.store.manifest import DEFAULT_MAP, Manifest, damaged
-from oddstar.store.stages import Stage, Stages, digest
+from oddstar.store.manifest import DEFAULT_MAP, FORMAT, Manifest, damaged
+from oddstar.store.stages import Stage, Stages, digest, to_json
 from oddstar.store.stars import Stars
 from oddstar.threads import chunks
 
@@ -53,24 +55,26 @@ def build_atlas(inputs: Inputs, path: str | os.PathLike[str], **keywords: Any) -
     if settings.scheduler:  # Workers have working directories of their own.
         paths = [given.absolute() for given in paths]
     sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, path, settings.catalog)
-    lookup = load_catalogs(settings.catalog, settings.id_column, saved_catalogs(inputs, paths))
+    catalogs = load_catalogs(settings.catalog, settings.id_column, saved_catalogs(inputs, paths))
     with connect(settings.scheduler) as workers, publish.claim(path) as stages:
         previous, existing = publish.previous_manifest(path), stages.names()
-        intake = plan_intake(stages, workers if paths else Workers(), sources, settings, lookup, previous)
-        pieces, skipped = intake.gather()
-        roster = draw_roster(pieces, lookup, settings, describe(sources))
-        pieces = intake.settle(pieces, roster.keep_by_piece)
-        columns = columns_stage(stages, roster, pieces, lookup, settings)
-        manifest = findings(intake, roster, lookup, columns, settings)
+        ingest = plan_ingest(stages, workers if paths else Workers(), sources, settings, catalogs, previous)
+        spectra_stages, skipped = ingest.gather()
+        cuts = apply_cuts(spectra_stages, catalogs, settings, describe(sources))
+        spectra_stages = ingest.settle(spectra_stages, cuts.keep_by_stage)
+        columns = columns_stage(stages, cuts, spectra_stages, catalogs, settings)
+        manifest = describe_stars(ingest, cuts, catalogs, columns, settings)
         announce(manifest, skipped)
 
-        wavelength, ids = intake.reading.recipe.wavelength, ids_to_numpy(roster.kept["source_id"])
-        parts = _parts(pieces, roster.keep_by_piece, roster.has_errors)
-        key = digest(ids, roster.kept["checksum"].to_numpy(), wavelength, roster.has_errors)
+        wavelength, ids = ingest.reading.preparation.wavelength, ids_to_numpy(cuts.kept["source_id"])
+        parts = _parts(spectra_stages, cuts.keep_by_stage, cuts.has_errors)
+        key = digest(ids, cuts.kept["checksum"].to_numpy(), wavelength, cuts.has_errors)
         stars = KeptStars(stages, workers, parts, ids, key, settings.seed)
-        facts = StarFacts(ids, wavelength, roster.kept["velocity"].fill_nan(0).to_numpy(), roster.origin)
+        facts = StarFacts(ids, wavelength, cuts.kept["velocity"].fill_nan(0).to_numpy(), cuts.origin)
         maps = _maps_of(previous) | {settings.map_name: settings.map}
-        made = {f"spectra:{number}": piece for number, piece in enumerate(pieces)} | {"columns": columns}
+        made = {f"spectra:{number}": stage for number, stage in enumerate(spectra_stages)} | {
+            "columns": columns
+        }
         made |= forest_stages(stars, settings.forest)
         for score in SCORES:
             made |= score_stages(stars, facts, score)
@@ -78,6 +82,7 @@ def build_atlas(inputs: Inputs, path: str | os.PathLike[str], **keywords: Any) -
         for name, map_settings in maps.items():
             made |= map_stages(stars, made["leaves"], name, map_settings)
         manifest |= {
+            "oddstar_format": FORMAT,
             "build_id": digest(made["forest"].name),
             "settings": _settings_json(settings),
             "inputs": {
@@ -88,7 +93,7 @@ def build_atlas(inputs: Inputs, path: str | os.PathLike[str], **keywords: Any) -
             "forest": made["forest"].facts,
             "parts": [{"folder": part.folder.name, "start": part.start, "stop": part.stop} for part in parts],
         }
-        publish.publish(path, manifest | _contents(made, maps, existing))
+        publish.publish(path, _manifest(manifest, made, maps, existing))
 
 
 def change_map(path: str | os.PathLike[str], name: str, settings: MapSettings | None) -> None:
@@ -108,29 +113,30 @@ def change_map(path: str | os.PathLike[str], name: str, settings: MapSettings | 
             raise InputError(f"Cannot remove the map {name!r}. The maps that can be removed are: {others}.")
         made = _published_stages(stages, stars, without=(f"map:{name}", f"places:{name}"))
         if settings is not None:
-            key, seed = made["forest"].made_from["stars"], stars.manifest["settings"]["seed"]
+            key, seed = made["forest"].made_from["stars"], stars.manifest.settings.seed
             kept = KeptStars(stages, Workers(), stars.stored_parts, stars.source_id, key, seed)
             made |= map_stages(kept, made["leaves"], name, settings)
-        publish.publish(path, stars.manifest | _contents(made, maps, existing))
+        publish.publish(path, _manifest(to_builtins(stars.manifest), made, maps, existing))
 
 
-def _parts(pieces: Sequence[Stage], keep: Sequence[NDArray[Any]], has_errors: bool) -> list[StoredPart]:
+def _parts(
+    spectra_stages: Sequence[Stage], keep: Sequence[NDArray[Any]], has_errors: bool
+) -> list[StoredPart]:
     places = (
-        (piece.folder, rows.start, rows.stop)
-        for piece, kept in zip(pieces, keep, strict=True)
+        (stage.folder, rows.start, rows.stop)
+        for stage, kept in zip(spectra_stages, keep, strict=True)
         for rows in chunks(int(kept.sum()), PART_STARS)
     )
     return stored_parts(places, has_errors)
 
 
 def _maps_of(manifest: Manifest | None) -> dict[str, MapSettings]:
-    stored = manifest["maps"] if manifest else {}
-    return {DEFAULT_MAP: MapSettings()} | {name: MapSettings(**fields) for name, fields in stored.items()}
+    return dict(manifest.maps) if manifest else {DEFAULT_MAP: MapSettings()}
 
 
 def _published_stages(stages: Stages, stars: Stars, without: Sequence[str]) -> dict[str, Stage]:
     made = {}
-    for role, name in stars.manifest["stages"].items():
+    for role, name in stars.manifest.stages.items():
         if role not in without:
             if (stage := stages.load(name)) is None:
                 raise damaged(stars.path, f"the record of {name} cannot be read")
@@ -138,8 +144,10 @@ def _published_stages(stages: Stages, stars: Stars, without: Sequence[str]) -> d
     return made
 
 
-def _contents(made: dict[str, Stage], maps: dict[str, MapSettings], existing: set[str]) -> Manifest:
-    """The manifest's entries that list the stages, given by their roles."""
+def _manifest(
+    facts: dict[str, Any], made: dict[str, Stage], maps: dict[str, MapSettings], existing: set[str]
+) -> Manifest:
+    """The manifest of some facts about the stars, and of stages given by their roles."""
     seconds: dict[str, float] = {}
     fresh = set()
     for role, stage in made.items():
@@ -148,7 +156,7 @@ def _contents(made: dict[str, Stage], maps: dict[str, MapSettings], existing: se
         if stage.name not in existing:
             fresh.add(step)
     columns = {name: stage.name for stage in made.values() for name in stage.facts.get("columns", ())}
-    return {
+    contents = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "libraries": {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()},
         "maps": {name: asdict(settings) for name, settings in maps.items()},
@@ -160,6 +168,7 @@ def _contents(made: dict[str, Stage], maps: dict[str, MapSettings], existing: se
             f"{stage.name}/{name}": size for stage in made.values() for name, size in stage.files.items()
         },
     }
+    return convert(json.loads(to_json(facts | contents)), Manifest, strict=False)
 
 
 def _settings_json(settings: BuildSettings) -> dict[str, Any]:

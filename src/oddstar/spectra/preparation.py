@@ -27,7 +27,7 @@ _LEVEL_BINS = 101
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class Preparation:
     """What is done to every spectrum. None leaves a choice to its format."""
 
     wavelength: NDArray[np.float64]
@@ -38,7 +38,7 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """Spectra on a recipe's grid, and what was found on the way. Each array of facts is (n,)."""
+    """Spectra on a preparation's grid, and what was found on the way. Each array of facts is (n,)."""
 
     flux: NDArray[np.float32]
     """(n, bins), NaN where nothing was measured."""
@@ -52,31 +52,33 @@ class Prepared:
     """Why the star cannot be used, or None."""
     normalization: Normalization
     on_grid: bool
-    """Whether the spectra came with the recipe's wavelengths among theirs."""
+    """Whether the spectra came with the preparation's wavelengths among theirs."""
 
 
-def prepare(spectra: Spectra, recipe: Recipe, velocity: NDArray[np.float64] | None = None) -> Prepared:
+def prepare(
+    spectra: Spectra, preparation: Preparation, velocity: NDArray[np.float64] | None = None
+) -> Prepared:
     """Shift, resample and normalize spectra. Each star's result depends on that star alone.
 
     Parameters
     ----------
     velocity : (n,) km/s from a catalog. Where it is not NaN, it overrides the header's.
     """
-    how = recipe.normalize or spectra.origin.normalization
-    shift = velocities_to_apply(spectra, recipe.rest_frame, velocity)
+    how = preparation.normalize or spectra.origin.normalization
+    shift = velocities_to_apply(spectra, preparation.rest_frame, velocity)
     moved = None if np.isnan(shift).all() else np.nan_to_num(shift)
     flux, flux_error = spectra.flux, spectra.flux_error
     # The continuum needs what lies around the window, which may hold only one line. The median is the
     # window's, so that spectra that reach differently far come out at one level.
     if how == "continuum":
         flux, flux_error = normalize(spectra.wavelength, flux, flux_error, how)
-    flux, flux_error = resample(spectra.wavelength, flux, flux_error, recipe.wavelength, moved)
+    flux, flux_error = resample(spectra.wavelength, flux, flux_error, preparation.wavelength, moved)
     if how == "median":
-        flux, flux_error = normalize(recipe.wavelength, flux, flux_error, how)
+        flux, flux_error = normalize(preparation.wavelength, flux, flux_error, how)
     gap_share = _mask_gaps(flux, flux_error)
     snr = _signal_to_noise(flux, flux_error)
-    problem = _problems(spectra, gap_share, must_be_normal=how == "none" and recipe.normalize is None)
-    on_grid = find_bins(spectra.wavelength, recipe.wavelength) is not None
+    problem = _problems(spectra, gap_share, must_be_normal=how == "none" and preparation.normalize is None)
+    on_grid = find_bins(spectra.wavelength, preparation.wavelength) is not None
     return Prepared(flux, flux_error, gap_share, snr, shift, problem, how, on_grid)
 
 

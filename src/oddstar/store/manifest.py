@@ -4,8 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct, ValidationError, convert
+
 from oddstar.errors import InputError
-from oddstar.store.manifest_shape import SHAPE, misfit
+from oddstar.metric.settings import ForestSettings, MapSettings
+from oddstar.spectra.origin import Normalization, Origin
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -16,9 +19,97 @@ MARKER = "oddstar-atlas.txt"
 COLUMNS = "columns.parquet"
 DEFAULT_MAP = "default"
 
-Manifest = dict[str, Any]
 
-FORMAT_KEY = "oddstar_format"
+class StoredSettings(Struct):
+    """What was asked for. None left the choice to the format."""
+
+    window: tuple[float, float] | None
+    min_snr: float | None
+    normalize: Normalization | None
+    rest_frame: bool | None
+    velocity_column: str | None
+    read: dict[str, Any]
+    """The fields of `ReadOptions`."""
+    forest: ForestSettings
+    seed: int
+
+
+class PreparationFacts(Struct):
+    window: tuple[float, float]
+    resampled: bool
+    grid_is_inherited: bool
+    normalization: list[Normalization]
+    snr_source: str | None
+    min_snr: float
+
+
+class InputFacts(Struct):
+    paths: list[str]
+    files: int
+    skipped: list[str]
+
+
+class CatalogFacts(Struct):
+    files: list[str]
+    id_column: str | None
+    stars_matched: int | None
+    min_parallax_over_error: float
+    stars_left_empty: dict[str, int]
+
+
+class Counts(Struct):
+    read: int
+    dropped: dict[str, int]
+    shifted: int
+    with_gaps: int
+
+
+class ForestFacts(Struct):
+    training_stars: int
+    held_out_accuracy: float | None
+
+
+class PartPlace(Struct):
+    folder: str
+    start: int
+    stop: int
+
+
+class Manifest(Struct):
+    """The content of the file, which docs/atlas-format.md describes. A later format's field has a default."""
+
+    oddstar_format: int
+    build_id: str
+    created: str
+    stars: int
+    bins: int
+    gaia_ids: bool
+    has_errors: bool
+    origin: Origin
+    settings: StoredSettings
+    preparation: PreparationFacts
+    inputs: InputFacts
+    catalog: CatalogFacts
+    counts: Counts
+    notes: list[str]
+    forest: ForestFacts
+    maps: dict[str, MapSettings]
+    stages: dict[str, str]
+    parts: list[PartPlace]
+    columns: dict[str, str]
+    units: dict[str, str]
+    files: dict[str, int]
+    seconds: dict[str, float]
+    reused: list[str]
+    libraries: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if sum(part.stop - part.start for part in self.parts) != self.stars:
+            raise ValueError("Its parts do not add up to its stars")
+        roles = {"columns", "forest", "leaves", f"map:{DEFAULT_MAP}"} - self.stages.keys()
+        columns = {"source_id", "weirdness", "map_x", "map_y"} - self.columns.keys()
+        if lacking := roles | columns | {DEFAULT_MAP} - self.maps.keys():
+            raise ValueError(f"It lacks {min(lacking)}")
 
 
 def damaged(path: Path, what: str) -> InputError:
@@ -32,8 +123,8 @@ def damaged(path: Path, what: str) -> InputError:
 def read_manifest(path: Path) -> Manifest:
     """The manifest of the atlas in a folder, or an `InputError` that says why there is none."""
     try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-        version = int(manifest[FORMAT_KEY])
+        content = json.loads((path / MANIFEST).read_bytes())
+        version = int(content["oddstar_format"])
     except (FileNotFoundError, NotADirectoryError):
         raise _absent(path) from None
     except OSError as error:
@@ -47,11 +138,10 @@ def read_manifest(path: Path) -> Manifest:
             f"The atlas {path} has format {version}, newer than the format {FORMAT} that this release "
             "reads. Upgrade oddstar."
         )
-    if field := misfit(manifest, SHAPE):
-        raise damaged(path, f"{MANIFEST} has no valid {field}")
-    if sum(part["stop"] - part["start"] for part in manifest["parts"]) != manifest["stars"]:
-        raise damaged(path, f"{MANIFEST} lists parts that do not add up to its stars")
-    return manifest
+    try:
+        return convert(content, Manifest, strict=False)
+    except ValidationError as error:
+        raise damaged(path, f"{MANIFEST} is not valid ({error})") from None
 
 
 class NewerFormatError(InputError):
@@ -70,12 +160,12 @@ def _absent(path: Path) -> InputError:
 
 def stage_names(manifest: Manifest | None) -> frozenset[str]:
     """The stage folders that make up a build."""
-    return frozenset(manifest["stages"].values() if manifest else ())
+    return frozenset(manifest.stages.values() if manifest else ())
 
 
 def check_files(path: Path, manifest: Manifest) -> None:
     """Refuse an atlas that has lost a file, or part of one."""
-    if problem := size_problem(path / STAGES, manifest["files"]):
+    if problem := size_problem(path / STAGES, manifest.files):
         raise damaged(path, problem)
 
 

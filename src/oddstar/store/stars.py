@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -21,7 +20,7 @@ from oddstar.errors import InputError
 from oddstar.metric.neighbors import distances
 from oddstar.metric.sampling import choose
 from oddstar.spectra.ids import ids_to_numpy, parse_ids, same_ids
-from oddstar.spectra.spectra import Origin, PreparedSpectra
+from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.store.arrays import (
     DROPPED,
     LEAF_COUNTS,
@@ -60,19 +59,19 @@ class Stars:
         except RebuiltError:
             self._open()
         self._columns: dict[str, pl.Series] = {}
-        self.build_id: str = self.manifest["build_id"]
+        self.build_id: str = self.manifest.build_id
         """Changes when the rows, the spectra or the forest do."""
-        self.gaia_ids: bool = self.manifest["gaia_ids"]
+        self.gaia_ids: bool = self.manifest.gaia_ids
         """Whether the ids are real Gaia source ids."""
-        self.column_names: list[str] = list(self.manifest["columns"])
+        self.column_names: list[str] = list(self.manifest.columns)
         ours = [name for name in self.column_names if self.column_version(name) != self.stage("columns").name]
         self.scores: list[str] = [name for name in ours if f"{name}_rank" in ours]
         """The columns by which the build ranked its stars."""
-        self.units: dict[str, str] = self.manifest["units"]
-        self.maps: list[str] = list(self.manifest["maps"])
+        self.units: dict[str, str] = self.manifest.units
+        self.maps: list[str] = list(self.manifest.maps)
 
     def __len__(self) -> int:
-        return int(self.manifest["stars"])
+        return self.manifest.stars
 
     def is_current(self) -> bool:
         """False once another build has replaced the one that this view shows."""
@@ -84,11 +83,11 @@ class Stars:
 
     def stage(self, role: str) -> Path:
         """The folder of a stage, such as ``"forest"`` or ``"map:default"``."""
-        return self.path / STAGES / str(self.manifest["stages"][role])
+        return self.path / STAGES / self.manifest.stages[role]
 
     def revision(self, role: str) -> int | None:
         """The revision of the code that made a stage, or None if the atlas has no such stage."""
-        if role not in self.manifest["stages"]:
+        if role not in self.manifest.stages:
             return None
         with self._reading(f"the record of {role}"):
             return int(json.loads((self.stage(role) / RECORD).read_bytes())["made_from"].get("revision", 1))
@@ -106,9 +105,9 @@ class Stars:
 
     def column_version(self, name: str) -> str:
         """Text that changes whenever the column's values may have."""
-        if name not in self.manifest["columns"]:
+        if name not in self.manifest.columns:
             raise InputError(f"The atlas has no column {name!r}. It has: {', '.join(self.column_names)}.")
-        return str(self.manifest["columns"][name])
+        return self.manifest.columns[name]
 
     def table(self, rows: ArrayLike | None = None, names: Sequence[str] | None = None) -> pl.DataFrame:
         """Some rows (default: all) of some columns (default: all)."""
@@ -151,9 +150,7 @@ class Stars:
         """The prepared spectra of some rows, NaN where nothing was measured."""
         picked = self._checked(rows)
         flux = gather((part.flux for part in self.parts), picked)
-        flux_error = gather_errors(
-            (part.flux_error for part in self.parts), picked, self.manifest["has_errors"]
-        )
+        flux_error = gather_errors((part.flux_error for part in self.parts), picked, self.manifest.has_errors)
         ids, velocity = self.source_id[picked], self._applied_velocity[picked]
         return PreparedSpectra(
             ids, self.wavelength, flux, flux_error, origin=self.origin, applied_velocity=velocity
@@ -221,14 +218,12 @@ class Stars:
         self.manifest = read_manifest(self.path)
         with self._reading("a file"):
             check_files(self.path, self.manifest)
-            places = [
-                (self.path / STAGES / p["folder"], p["start"], p["stop"]) for p in self.manifest["parts"]
-            ]
-            self.stored_parts = stored_parts(places, self.manifest["has_errors"])
+            places = [(self.path / STAGES / p.folder, p.start, p.stop) for p in self.manifest.parts]
+            self.stored_parts = stored_parts(places, self.manifest.has_errors)
             # Mapped at once, because a rebuild deletes these files and only a mapped file outlives that.
             self.parts = self._map_parts()
             self.wavelength: NDArray[np.float64] = np.load(self.stored_parts[0].folder / WAVELENGTH)
-            self.origin = origin_from_json(self.manifest["origin"])
+            self.origin = self.manifest.origin
 
     def _map_parts(self) -> list[Part]:
         mapped = cache(map_array)  # Parts that share a file share one map of it.
@@ -282,8 +277,3 @@ _UNREADABLE = (
     *(OSError, ValueError, EOFError, KeyError, TypeError, BadZipFile),
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
 )
-
-
-def origin_from_json(fields: dict[str, Any]) -> Origin:
-    """An `Origin` from its stored fields."""
-    return replace(Origin(**fields), assumptions=tuple(fields["assumptions"]))

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.pipeline.catalog_join import Lookup
-from oddstar.pipeline.inputs import Input, describe, read_batches
+from oddstar.pipeline.catalog_join import Catalogs
+from oddstar.pipeline.ingest.inputs import Input, describe, read_batches
 from oddstar.pipeline.settings import BuildSettings
 from oddstar.spectra.preparation import RVS_WINDOW, flux_levels, is_unnormalized, velocities_to_apply
 from oddstar.spectra.resampling import common_grid, rest_wavelength, same_grid
@@ -37,9 +37,9 @@ class _Glimpse:
     """Median fluxes of the stars that no normalization is planned for."""
 
 
-def choose_grid(sources: Sequence[Input], settings: BuildSettings, lookup: Lookup) -> NDArray[np.float64]:
+def choose_grid(sources: Sequence[Input], settings: BuildSettings, catalogs: Catalogs) -> NDArray[np.float64]:
     """The grid for these inputs: their own within the window if they share one, else a common one."""
-    readable = _glimpses(sources, settings, lookup)
+    readable = _glimpses(sources, settings, catalogs)
     seen = list(islice(readable, _RVS_FILES))
     if not all(glimpse.gaia_rvs and same_grid(glimpse.grids[0], seen[0].grids[0]) for glimpse in seen):
         seen += islice(readable, _SAMPLED_FILES - _RVS_FILES)
@@ -63,12 +63,12 @@ def not_normalized(name: str, evidence: str) -> InputError:
     )
 
 
-def _glimpses(sources: Sequence[Input], settings: BuildSettings, lookup: Lookup) -> Iterator[_Glimpse]:
+def _glimpses(sources: Sequence[Input], settings: BuildSettings, catalogs: Catalogs) -> Iterator[_Glimpse]:
     """Of each readable file, in an order that is as good as random and the same wherever the files lie."""
     shuffled = sorted(sources, key=lambda source: digest(PurePath(source.name).name))
     errors = {}
     for source, seen in zip(
-        shuffled, map_threads(partial(_glimpse, settings, lookup), shuffled), strict=True
+        shuffled, map_threads(partial(_glimpse, settings, catalogs), shuffled), strict=True
     ):
         if isinstance(seen, InputError):
             errors[source.name] = seen
@@ -79,14 +79,14 @@ def _glimpses(sources: Sequence[Input], settings: BuildSettings, lookup: Lookup)
         raise InputError(f"{errors[sources[0].name]}{others}")
 
 
-def _glimpse(settings: BuildSettings, lookup: Lookup, source: Input) -> _Glimpse | InputError:
+def _glimpse(settings: BuildSettings, catalogs: Catalogs, source: Input) -> _Glimpse | InputError:
     try:
         batch = next((batch for batch in read_batches(source, settings.read) if len(batch)), None)
     except InputError as error:
         return error
     if batch is None:
         return InputError(f"{source.name} holds no spectra.")
-    given = lookup.velocities_of(settings.velocity_column, batch)
+    given = catalogs.velocities_of(settings.velocity_column, batch)
     velocity = np.nan_to_num(velocities_to_apply(batch, settings.shift, given))
     count = min(_VELOCITIES, len(batch)) if velocity.any() else 1
     typical = np.quantile(velocity, (np.arange(count) + 0.5) / count, method="nearest")

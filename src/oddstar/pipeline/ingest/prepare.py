@@ -1,4 +1,4 @@
-"""Reading and preparing one source, with a ledger that has a line for every row that was read."""
+"""Reading and preparing one source, with a log that has a line for every row that was read."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ import polars as pl
 
 from oddstar.errors import InputError
 from oddstar.formats.reading import ReadOptions
-from oddstar.pipeline.catalog_join import SNR_COLUMNS, Lookup
-from oddstar.pipeline.inputs import Input, read_batches
+from oddstar.pipeline.catalog_join import Catalogs
+from oddstar.pipeline.ingest.inputs import Input, read_batches
+from oddstar.pipeline.ingest.snr import first_known, is_below, offered_snr, snr_cut
 from oddstar.progress import Advance
-from oddstar.spectra.preparation import RVS_MIN_SNR, Prepared, Recipe, checksums, prepare, wants_shift
+from oddstar.spectra.preparation import Preparation, Prepared, checksums, prepare, wants_shift
 from oddstar.spectra.spectra import Origin, Spectra
 from oddstar.tables.columns import as_column
 from oddstar.threads import TaskMap, map_threads
@@ -22,13 +23,13 @@ _LARGE_SOURCE = 32e6
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ReadPlan:
     """How sources become prepared spectra."""
 
     options: ReadOptions
-    recipe: Recipe
+    preparation: Preparation
     velocity_column: str | None
-    lookup: Lookup
+    catalogs: Catalogs
     """The catalog's S/N and velocities."""
     min_snr: float | None
 
@@ -39,7 +40,7 @@ class Batch:
 
     prepared: Prepared
     origin: Origin
-    ledger: pl.DataFrame
+    log: pl.DataFrame
     """``source_id``, ``file``, ``problem``, ``gap_share``, ``flux_snr``, ``checksum``, ``given_velocity``
     (the catalog's), ``velocity`` (as applied), ``unshifted`` (for want of a velocity), and ``stored``:
     whether the star is likely to be kept, as far as can be told before all files are read."""
@@ -50,7 +51,7 @@ class Batch:
 
 
 def prepare_sources(
-    reading: Reading, sources: Sequence[Input], advance: Advance
+    reading: ReadPlan, sources: Sequence[Input], advance: Advance
 ) -> Iterator[tuple[Input, Iterator[Batch]]]:
     """Each source with its batches, which raise an `InputError` if it is bad. Progress is in bytes."""
     small = [source for source in sources if source.size <= _LARGE_SOURCE]
@@ -60,17 +61,12 @@ def prepare_sources(
         yield source, _reporting(batches, source.size, advance)
 
 
-def snr_cut(asked: float | None, origin: Origin) -> float:
-    """The S/N cut in force: the one asked for, else the paper's for Gaia RVS, else 0 for none."""
-    return (RVS_MIN_SNR if origin.gaia_rvs else 0.0) if asked is None else asked
-
-
-def _prepare(reading: Reading, source: Input, run: TaskMap) -> Iterator[Batch]:
+def _prepare(reading: ReadPlan, source: Input, run: TaskMap) -> Iterator[Batch]:
     batches = (batch for batch in read_batches(source, reading.options) if len(batch))
     yield from run(partial(_prepare_batch, reading, source.name), batches)
 
 
-def _prepare_whole(reading: Reading, source: Input) -> list[Batch] | InputError:
+def _prepare_whole(reading: ReadPlan, source: Input) -> list[Batch] | InputError:
     try:
         return list(_prepare(reading, source, map))
     except InputError as error:
@@ -90,16 +86,11 @@ def _reporting(batches: Iterable[Batch] | InputError, left: int, advance: Advanc
         advance(left)
 
 
-def _prepare_batch(reading: Reading, name: str, spectra: Spectra) -> Batch:
-    given = reading.lookup.velocities_of(reading.velocity_column, spectra)
-    prepared = prepare(spectra, reading.recipe, given)
-    snr = prepared.snr
-    for column in reversed(SNR_COLUMNS):
-        listed = reading.lookup.numbers(column, spectra.source_id, spectra.columns)
-        snr = np.where(np.isnan(listed), snr, listed)
-    cut = snr_cut(reading.min_snr, spectra.origin)
+def _prepare_batch(reading: ReadPlan, name: str, spectra: Spectra) -> Batch:
+    given = reading.catalogs.velocities_of(reading.velocity_column, spectra)
+    prepared = prepare(spectra, reading.preparation, given)
     ids = pl.Series("source_id", spectra.source_id)
-    ledger = pl.DataFrame(
+    log = pl.DataFrame(
         {
             "source_id": ids,
             "file": pl.Series([name] * len(ids)),
@@ -109,10 +100,15 @@ def _prepare_batch(reading: Reading, name: str, spectra: Spectra) -> Batch:
             "checksum": checksums(prepared.flux, prepared.flux_error),
             "given_velocity": np.full(len(ids), np.nan) if given is None else given,
             "velocity": prepared.velocity,
-            "unshifted": np.isnan(prepared.velocity) & wants_shift(spectra.origin, reading.recipe.rest_frame),
-            "stored": ~prepared.problem.astype(bool) & ~((snr < cut) & (cut > 0)),
+            "unshifted": np.isnan(prepared.velocity)
+            & wants_shift(spectra.origin, reading.preparation.rest_frame),
         }
     )
-    own = [as_column(name, values) for name, values in spectra.columns.items() if name != "source_id"]
+    own = pl.DataFrame(
+        [ids, *(as_column(*item) for item in spectra.columns.items() if item[0] != "source_id")]
+    )
+    offered = offered_snr(log, own, reading.catalogs)
+    below = first_known(offered, offered.columns).select(is_below(snr_cut(reading.min_snr, spectra.origin)))
+    log = log.with_columns(stored=log["problem"].is_null() & ~below.to_series().fill_null(False))
     size = spectra.flux.nbytes * (1 if spectra.flux_error is None else 2)
-    return Batch(prepared, spectra.origin, ledger, pl.DataFrame([ids, *own]), size)
+    return Batch(prepared, spectra.origin, log, own, size)

@@ -1,6 +1,6 @@
-"""Pieces: stage folders that each hold the prepared spectra of a bundle of input files.
+"""The folders of the spectra stages, which each hold the prepared spectra of a group of input files.
 
-A piece records every row that its files held, but stores spectra only for the stars that the atlas keeps.
+A stage records every row that its files held, but stores spectra only for the stars that the atlas keeps.
 So the atlas holds one copy of them, and later builds need not read those files again.
 """
 
@@ -16,23 +16,23 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.pipeline.inputs import Input, identity
-from oddstar.pipeline.prepare import Batch, Reading, prepare_sources
+from oddstar.pipeline.ingest.inputs import Input, identity
+from oddstar.pipeline.ingest.prepare import Batch, ReadPlan, prepare_sources
 from oddstar.progress import Advance
 from oddstar.store.arrays import FLUX, FLUX_ERROR, WAVELENGTH, map_array
 from oddstar.store.stages import GrowingArray, Stage, Stages, digest, read_parquet, write_parquet
 from oddstar.threads import chunks
 
 KIND = "spectra"
-LEDGER = "ledger.parquet"
+LOG = "ledger.parquet"
 OWN_COLUMNS = "own_columns.parquet"
 
 _COPIED_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Bundle:
-    """Input files that make one piece."""
+class FileGroup:
+    """Input files that make one stage."""
 
     sources: Sequence[Input]
     store: NDArray[np.bool_] | None = None
@@ -43,63 +43,63 @@ class Bundle:
         return sum(source.size for source in self.sources)
 
 
-def read_bundle(
-    stages: Stages, reading: Reading, made_from: dict[str, Any], bundle: Bundle, advance: Advance
+def read_files(
+    stages: Stages, reading: ReadPlan, made_from: dict[str, Any], group: FileGroup, advance: Advance
 ) -> tuple[Stage | None, list[str]]:
-    """Make a piece of a bundle's readable files. Also returns what is wrong with each of the others."""
+    """Make a stage of a group's readable files. Also returns what is wrong with each of the others."""
     start = time.monotonic()
     with stages.draft() as folder:
-        writer = _Writer(folder, reading.recipe.wavelength, bundle.store)
+        writer = _Writer(folder, reading.preparation.wavelength, group.store)
         errors = []
-        for source, batches in prepare_sources(reading, bundle.sources, advance):
+        for source, batches in prepare_sources(reading, group.sources, advance):
             try:
                 writer.add(source, batches)
             except InputError as error:
                 errors.append(str(error))
         if not writer.identities:
             return None, errors
-        ledger, facts = writer.finish()
+        log, facts = writer.finish()
         made_from = made_from | {
             "sources": writer.identities,
-            "velocities": digest(ledger["given_velocity"].fill_nan(np.inf).to_numpy()),
-            "stored": digest(ledger["stored"].to_numpy()),
+            "velocities": digest(log["given_velocity"].fill_nan(np.inf).to_numpy()),
+            "stored": digest(log["stored"].to_numpy()),
         }
         return stages.publish(folder, KIND, made_from, facts, time.monotonic() - start), errors
 
 
-def with_stored(piece: Stage, store: NDArray[np.bool_]) -> dict[str, Any]:
-    """What a piece would be made from if it stored other rows."""
-    return piece.made_from | {"stored": digest(store)}
+def with_stored(stage: Stage, store: NDArray[np.bool_]) -> dict[str, Any]:
+    """What a stage would be made from if it stored other rows."""
+    return stage.made_from | {"stored": digest(store)}
 
 
-def thin_piece(stages: Stages, piece: Stage, store: NDArray[np.bool_]) -> Stage:
-    """A copy of a piece that stores only some of its spectra."""
-    ledger = read_parquet(piece.folder / LEDGER)
-    kept = store[ledger["stored"].to_numpy()]
+def thin_stage(stages: Stages, stage: Stage, store: NDArray[np.bool_]) -> Stage:
+    """A copy of a stage that stores only some of its spectra."""
+    log = read_parquet(stage.folder / LOG)
+    kept = store[log["stored"].to_numpy()]
     with stages.draft() as folder:
-        for name in {FLUX, FLUX_ERROR} & set(piece.files):
-            old = map_array(piece.folder / name)
+        for name in {FLUX, FLUX_ERROR} & set(stage.files):
+            old = map_array(stage.folder / name)
             new = GrowingArray(folder / name, old.shape[1])
             for rows in chunks(len(old), _COPIED_AT_ONCE):
                 new.append(old[rows][kept[rows]])
             new.finish()
-        write_parquet(ledger.with_columns(stored=store), folder / LEDGER)
+        write_parquet(log.with_columns(stored=store), folder / LOG)
         for name in (WAVELENGTH, OWN_COLUMNS):
-            shutil.copyfile(piece.folder / name, folder / name)
-        return stages.publish(folder, KIND, with_stored(piece, store), piece.facts, piece.seconds)
+            shutil.copyfile(stage.folder / name, folder / name)
+        return stages.publish(folder, KIND, with_stored(stage, store), stage.facts, stage.seconds)
 
 
 @dataclass(frozen=True, eq=False)
 class _Written:
     """What is remembered of a batch once its spectra are on disk."""
 
-    ledger: pl.DataFrame
+    log: pl.DataFrame
     columns: pl.DataFrame
     facts: dict[str, Any]
 
 
 class _Writer:
-    """Streams batches into a piece's files."""
+    """Streams batches into a stage's files."""
 
     def __init__(
         self, folder: Path, wavelength: NDArray[np.float64], store: NDArray[np.bool_] | None
@@ -135,23 +135,23 @@ class _Writer:
         self.identities.append(identity(source))
 
     def finish(self) -> tuple[pl.DataFrame, dict[str, Any]]:
-        """Complete the files. Returns the ledger and the piece's facts."""
+        """Complete the files. Returns the log and the stage's facts."""
         kinds = list({digest(batch.facts): batch.facts for batch in self._written}.values())
         self._flux.finish()
         self._errors.finish()
         if not all(kind["has_errors"] for kind in kinds):
             (self._folder / FLUX_ERROR).unlink()
-        ledger = pl.concat([batch.ledger for batch in self._written], how="vertical_relaxed", rechunk=True)
+        log = pl.concat([batch.log for batch in self._written], how="vertical_relaxed", rechunk=True)
         columns = pl.concat([batch.columns for batch in self._written], how="diagonal_relaxed", rechunk=True)
-        write_parquet(ledger, self._folder / LEDGER)
+        write_parquet(log, self._folder / LOG)
         write_parquet(columns, self._folder / OWN_COLUMNS)
-        return ledger, {"kinds": kinds}
+        return log, {"kinds": kinds}
 
     def _append(self, batch: Batch) -> None:
-        ledger, prepared = batch.ledger, batch.prepared
+        log, prepared = batch.log, batch.prepared
         if self._store is not None:
-            ledger = ledger.with_columns(stored=self._store[self._rows : self._rows + ledger.height])
-        stored = ledger["stored"].to_numpy()
+            log = log.with_columns(stored=self._store[self._rows : self._rows + log.height])
+        stored = log["stored"].to_numpy()
         rows = slice(None) if stored.all() else stored
         self._flux.append(prepared.flux[rows])
         if prepared.flux_error is not None:
@@ -162,5 +162,5 @@ class _Writer:
             "resampled": not prepared.on_grid or bool(np.isfinite(prepared.velocity).any()),
             "has_errors": prepared.flux_error is not None,
         }
-        self._written.append(_Written(ledger, batch.columns, facts))
-        self._rows += ledger.height
+        self._written.append(_Written(log, batch.columns, facts))
+        self._rows += log.height
