@@ -82,8 +82,11 @@ def by_python(atlas: Path, chosen: list[Feature]) -> Door:
 
 
 def by_portal(atlas: Path, chosen: list[Feature]) -> Door:
-    with serving(str(atlas), read_only=False) as (url, pid), peak_memory(pid) as peak:
-        client = httpx.Client(base_url=f"{url}api/", timeout=None, trust_env=False)
+    with serving(str(atlas), read_only=False) as (link, pid), peak_memory(pid) as peak:
+        url, token = link.split("#token=")
+        client = httpx.Client(
+            base_url=f"{url}api/", headers={"x-oddstar-token": token}, timeout=None, trust_env=False
+        )
 
         def post(path: str, body: object) -> None:
             client.post(path, json=body).raise_for_status()

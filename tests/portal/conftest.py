@@ -64,17 +64,18 @@ def start_server():
 @pytest.fixture
 def owner(start_server, visit, writable_atlas_path):
     """The page of a portal that may change its own copy of the atlas."""
-    return visit(start_server(writable_atlas_path).url)
+    return visit(start_server(writable_atlas_path).link)
 
 
 @pytest.fixture
 def connect():
-    """``connect(path, **access)`` is a client of an application that listens nowhere."""
+    """``connect(path, **access)`` is the owner's client of an application that listens nowhere."""
     with ExitStack() as stack:
 
         def client(path, **access):
             rules = Access(**access)
-            app = create_app(Served(path, read_only=rules.read_only), rules)
-            return stack.enter_context(TestClient(app, base_url="http://127.0.0.1:8642/api/"))
+            app = create_app(Served(path, rules), rules)
+            token = {"authorization": f"Bearer {rules.token}"}
+            return stack.enter_context(TestClient(app, base_url="http://127.0.0.1:8642/api/", headers=token))
 
         yield client

@@ -87,14 +87,20 @@ def test_a_visitors_groups_and_labels_stay_in_their_browser_and_travel_in_their_
     expect(stranger.region("Labels")).to_contain_text("interesting yours1")
 
 
-def test_behind_nginx_the_page_works_under_a_prefix_and_changes_need_the_token(
+def test_behind_nginx_the_page_works_under_a_prefix_and_needs_the_token(
     start_nginx, start_server, visit, writable_atlas_path
 ):
     server = start_server(writable_atlas_path, public_names=("localhost",))
     url = f"http://127.0.0.1:{start_nginx(server.port)}/stars/"
-    assert httpx.post(f"{url}api/groups", json={"name": "all"}, trust_env=False).status_code == 403
+    assert httpx.post(f"{url}api/groups", json={"name": "all"}, trust_env=False).status_code == 401
+    token = {"authorization": f"Bearer {server.access.token}"}
     many_ids = {"text": "\n".join(["4296238438875177600"] * 90_000)}  # More than nginx takes by default.
-    assert httpx.post(f"{url}api/check-ids", json=many_ids, trust_env=False, timeout=60).status_code == 200
+    assert (
+        httpx.post(
+            f"{url}api/check-ids", json=many_ids, headers=token, trust_env=False, timeout=60
+        ).status_code
+        == 200
+    )
 
     tab = visit(url.rstrip("/") + server.token_fragment)
     assert "token" not in tab.page.evaluate("location.href")
@@ -129,9 +135,12 @@ def test_the_command_prints_its_address_and_a_label_outlives_a_killed_server(wri
     label = {"source_id": str(atlas.stars.source_id[0]), "label": "Mira"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            url = process.stdout.readline().strip()
+            url, token = process.stdout.readline().strip().split("#token=")
             assert url.startswith("http://127.0.0.1:")
-            httpx.put(f"{url}api/labels", json=label, trust_env=False, timeout=60).raise_for_status()
+            headers = {"authorization": f"Bearer {token}"}
+            httpx.put(
+                f"{url}api/labels", json=label, headers=headers, trust_env=False, timeout=60
+            ).raise_for_status()
         finally:
             process.kill()
     assert oddstar.open(writable_atlas_path).labels.get(label["source_id"]).label == "Mira"

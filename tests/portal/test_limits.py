@@ -93,7 +93,9 @@ def test_schemathesis_gets_no_server_error(start_server, writable_atlas_path, at
     # No other program is reached: SIMBAD is never asked about simulated stars, and this folder has no hub.
     for name, value in hub_environment(tmp_path).items():
         monkeypatch.setenv(name, value)
-    schema = schemathesis.openapi.from_url(f"{start_server(writable_atlas_path).url}api/openapi.json")
+    server = start_server(writable_atlas_path)
+    token = {"x-oddstar-token": server.access.token}
+    schema = schemathesis.openapi.from_url(f"{server.url}api/openapi.json", headers=token)
     columns = ["weirdness", "abs_g", "source_id", "truth", "in_training", "label", "gap_share", "ra"]
     stars, selections = [str(atlas.stars.source_id[0])], ["", "bp_rp > 2", "FALSE", "weirdness_rank = 1"]
     real = dict.fromkeys(["column", "by"], columns) | dict.fromkeys(["where", "cut"], selections)
@@ -106,7 +108,9 @@ def test_schemathesis_gets_no_server_error(start_server, writable_atlas_path, at
         mode = data.draw(st.sampled_from(list(schemathesis.GenerationMode)))
         case = data.draw(operation.as_strategy(generation_mode=mode))
         case.body = with_real_names(case.body, real, data.draw)
-        statuses.append(case.call_and_validate(checks=[not_a_server_error], timeout=120).status_code)
+        statuses.append(
+            case.call_and_validate(checks=[not_a_server_error], headers=token, timeout=120).status_code
+        )
 
     for operation in schema.get_all_operations():
         search(operation.ok())

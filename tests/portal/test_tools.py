@@ -135,8 +135,7 @@ def test_a_notebook_frames_the_portal_and_gets_the_selection_back(visit, writabl
     ):
         (tmp_path / "index.html").write_text('<link rel="icon" href="data:,">' + portal._repr_html_())
         Thread(target=notebook.serve_forever, daemon=True).start()
-        tab = visit(portal.url.partition("#")[0])
-        expect(tab.page.get_by_text("Read-only")).to_be_visible()  # Without the token.
+        tab = visit(portal.url)
         tab.sites.append(f"http://127.0.0.1:{notebook.server_port}/")
         tab.page.goto(tab.sites[-1])
         frame = tab.page.frame_locator("iframe")

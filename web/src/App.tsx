@@ -1,14 +1,26 @@
-import { CircleAlert } from "lucide-preact";
+import { CircleAlert, KeyRound } from "lucide-preact";
 import { useErrorBoundary } from "preact/hooks";
 import { Empty, Notices } from "./controls/Messages";
+import { TokenField } from "./controls/TokenField";
 import { useKeys } from "./controls/useKeys";
 import { Dock } from "./dock/Dock";
 import { Header } from "./Header";
 import { ScatterPanel } from "./scatter/ScatterPanel";
+import { trouble } from "./server/client";
 import { Sidebar } from "./sidebar/Sidebar";
 import { adjust, change, redo, undo, view } from "./state/store";
 
 export function Failure({ error }: { error: Error }) {
+  if (trouble.value?.needsToken) {
+    return (
+      <div class="empty">
+        <KeyRound />
+        <h3>This atlas is private</h3>
+        <p>{error.message}</p>
+        <TokenField onTaken={() => location.reload()} />
+      </div>
+    );
+  }
   return (
     <Empty icon={CircleAlert} title="The portal cannot show this">
       {error.message} <a href="./">Start from the first view</a>

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_NO_TOKEN = "This portal needs its token. Open the link that “oddstar serve” printed when it last started."
 _POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; object-src 'none'"
 
 
@@ -21,26 +21,31 @@ class Access:
     host: str = "127.0.0.1"
     """The address that the server listens on."""
     read_only: bool = False
+    share_work: bool = False
+    """Whether a public portal shows the owner's groups, labels and notes."""
     public_names: tuple[str, ...] = ()
     """Host names under which a proxy or the network offers the portal."""
     token: str = field(default_factory=secrets.token_urlsafe, repr=False)
     embedded: bool = False
-    """Shown in a notebook's frame. Any site could frame it too, so every change needs the token."""
+    """Shown in a notebook's frame. Any site could frame it too, so it is never public."""
 
     @property
-    def private(self) -> bool:
-        """Whether only this computer's own browser is expected, which then needs no token."""
-        return _is_loopback(self.host) and not self.public_names and not self.embedded
+    def public(self) -> bool:
+        """Whether anyone may read. Otherwise every question needs the token."""
+        return self.read_only and not self.embedded
+
+    @property
+    def hides_work(self) -> bool:
+        return self.public and not self.share_work
 
     def is_owner(self, headers: Headers) -> bool:
-        """Whether a request may change the atlas, and have the server call SIMBAD or a SAMP hub."""
-        if self.read_only:
-            return False
-        if self.private and not any(name in headers for name in _PROXY_HEADERS):
-            return True
-        return secrets.compare_digest(
-            headers.get("authorization", "").encode(), f"Bearer {self.token}".encode()
-        )
+        """Whether a request has the token.
+
+        It is no cookie, which a browser would send to every port of the host. The page uses a header of its
+        own, since a proxy that asks for a login needs ``Authorization`` for itself.
+        """
+        given = headers.get("x-oddstar-token") or headers.get("authorization", "").removeprefix("Bearer ")
+        return not self.public and secrets.compare_digest(given.encode(), self.token.encode())
 
     def refusal(self, headers: Headers) -> str | None:
         """Why a request is refused: another site must not get in by its DNS name or from its own page."""
@@ -87,7 +92,7 @@ def _is_loopback(name: str) -> bool:
 
 @dataclass(frozen=True)
 class AccessMiddleware:
-    """Refuses requests from other sites, and tells browsers to load nothing from elsewhere."""
+    """Refuses other sites and those without the token, and has browsers load nothing from elsewhere."""
 
     app: ASGIApp
     access: Access
@@ -103,6 +108,15 @@ class AccessMiddleware:
                 headers["cache-control"] = "no-cache"
             await send(message)
 
-        refusal = self.access.refusal(Headers(scope=scope)) if scope["type"] == "http" else None
-        respond = JSONResponse({"detail": refusal}, 403) if refusal else self.app
+        respond = (scope["type"] == "http" and self._refusal(scope)) or self.app
         await respond(scope, receive, send_with_policy)
+
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
+        if reason := self.access.refusal(headers):
+            return JSONResponse({"detail": reason}, 403)
+        # The page's own files, which hold nothing of the atlas, lie in the top folder.
+        is_page = scope["path"].count("/") == 1
+        if is_page or self.access.public or self.access.is_owner(headers):
+            return None
+        return JSONResponse({"detail": _NO_TOKEN}, 401, {"www-authenticate": "Bearer"})

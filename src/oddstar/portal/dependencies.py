@@ -26,11 +26,10 @@ Current = Annotated[Build, Depends(_current)]
 IsOwner = Annotated[bool, Depends(_is_owner)]
 
 
-async def _require_owner(request: Request, owner: IsOwner) -> None:
+async def _require_owner(request: Request) -> None:
+    """Where anything may change, no request gets this far without the token."""
     if request.app.state.access.read_only:
         raise HTTPException(403, "This portal is read-only.")
-    if not owner:
-        raise HTTPException(403, "That needs the token. Open the link that `oddstar serve` printed.")
 
 
 def reason(request: Request, error: Exception) -> str:

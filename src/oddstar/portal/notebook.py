@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from urllib.parse import urlencode
 
 from oddstar.atlas.atlas import Atlas
@@ -53,14 +54,18 @@ def show(
 
     Parameters
     ----------
-    atlas : an atlas, its folder, or a selection to start from
+    atlas : an atlas, its folder, or a selection to start from. If it is read-only, so is the portal.
     height : in pixels
     proxy, allow_hosts : for a kernel on another machine, the address at which the browser reaches the
         kernel's ports, such as ``"/user/me/proxy/{port}/"``, and the host name in the browser's address bar
     """
     cut = atlas.expression if isinstance(atlas, Selection) else ""
-    access = Access(public_names=tuple(allow_hosts), embedded=True)
-    server = Server(atlas.columns.stars.path if isinstance(atlas, Atlas | Selection) else atlas, access)
+    if isinstance(atlas, Atlas | Selection):
+        path, read_only = atlas.columns.stars.path, not atlas.columns.work.writable
+    else:
+        path, read_only = Path(atlas), False
+    access = Access(read_only=read_only, public_names=tuple(allow_hosts), embedded=True)
+    server = Server(path, access)
     server.served.notebook_cut = cut
     address = server.url if proxy is None else proxy.replace("{port}", str(server.port))
     return Portal(server, f"{address}#{urlencode({'token': access.token, 'where': cut})}", height)

@@ -5,7 +5,6 @@ import re
 import socket
 import threading
 import time
-import webbrowser
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ import uvicorn
 from oddstar.errors import InputError
 from oddstar.portal.access import Access
 from oddstar.portal.app import create_app
+from oddstar.portal.launching import open_in_browser
 from oddstar.portal.session import Served
 from oddstar.portal.warming import warm_up
 from oddstar.progress import say
@@ -31,7 +31,7 @@ class Server:
 
     def __init__(self, path: str | os.PathLike[str], access: Access, port: int | None = 0) -> None:
         self.access = access
-        self.served = Served(Path(path), read_only=access.read_only)
+        self.served = Served(Path(path), access)
         app = create_app(self.served, access)
         self._listener = _listen(access.host, port)
         self.port: int = self._listener.getsockname()[1]
@@ -45,14 +45,19 @@ class Server:
 
     @property
     def url(self) -> str:
-        """The address for visitors."""
+        """The address, without the token."""
         host = socket.gethostname() if self.access.host in ("0.0.0.0", "::") else self.access.host
         return f"http://[{host}]:{self.port}/" if ":" in host else f"http://{host}:{self.port}/"
 
     @property
     def token_fragment(self) -> str:
         """What the owner adds to the address. Browsers do not send a fragment, so no log holds the token."""
-        return "" if self.access.private or self.access.read_only else f"#token={self.access.token}"
+        return "" if self.access.public else f"#token={self.access.token}"
+
+    @property
+    def link(self) -> str:
+        """The address that opens the page."""
+        return self.url + self.token_fragment
 
     def wait(self) -> None:
         """Block until the server stops. Sleeping, unlike joining, lets Ctrl-C through on every system."""
@@ -79,25 +84,31 @@ def serve(
     port: int | None = None,
     browser: bool = True,
     read_only: bool = False,
+    share_work: bool = False,
     allow_hosts: Sequence[str] = (),
 ) -> None:
-    """Serve an atlas's portal until Ctrl-C, and print its address.
+    """Serve an atlas's portal until Ctrl-C, and print its link.
 
-    Off loopback, or with `allow_hosts`, changes need a token: ``ODDSTAR_TOKEN`` if set, else a new one.
+    The link holds a token: ``ODDSTAR_TOKEN`` if set, else a new one. With `read_only` anyone may read without
+    it, but sees the atlas's groups, labels and notes only if `share_work`.
     """
-    access = Access(host, read_only, tuple(allow_hosts))
+    if share_work and not read_only:
+        raise InputError("`share_work=True` is for a public portal. Add `read_only=True`.")
+    access = Access(host, read_only, share_work, tuple(allow_hosts))
     if token := os.environ.get("ODDSTAR_TOKEN"):
         if not re.fullmatch(r"[A-Za-z0-9_-]{16,}", token):
             raise InputError("ODDSTAR_TOKEN must be at least 16 letters, digits, - or _.")
         access = replace(access, token=token)
     say("Loading the atlas. After an install, this also compiles for a few seconds.")
     with Server(path, access, port) as server:
-        print(server.url, flush=True)
-        if server.token_fragment:
-            say(f"To change the atlas, keep this link to yourself: {server.url}{server.token_fragment}")
+        print(server.link, flush=True)
+        if not access.public:
+            say("Whoever has that link can read and change the atlas.")
+        elif access.hides_work:
+            say("Your groups, labels and notes are hidden. `share_work=True` would show them.")
         say("The portal is running. Ctrl-C stops it.")
         if browser:
-            webbrowser.open(server.url + server.token_fragment)
+            open_in_browser(server.link)
         try:
             server.wait()
         except KeyboardInterrupt:

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from oddstar.atlas.stacking import stack_stars
 from oddstar.cuts.formulas import as_floats
 from oddstar.errors import InputError
 from oddstar.portal import limits
+from oddstar.portal.access import Access
 
 R = TypeVar("R")
 
@@ -110,10 +111,10 @@ class Served:
     notebook_cut : the selection that a page in a notebook last reported
     """
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+    def __init__(self, path: Path, access: Access) -> None:
         self.notebook_cut = ""
-        self._read_only = read_only
-        self._build = Build(Atlas(path, read_only=read_only))
+        self._open = partial(Atlas, read_only=access.read_only, hide_work=access.hides_work)
+        self._build = Build(self._open(path))
         self._lock = threading.Lock()
         self._seen: tuple[Build, str] | None = None
         self._stamp = 0
@@ -121,7 +122,7 @@ class Served:
     def current(self) -> Build:
         with self._lock:
             if not self._build.atlas.is_current():
-                self._build = Build(Atlas(self._build.atlas.path, read_only=self._read_only))
+                self._build = Build(self._open(self._build.atlas.path))
             return self._build
 
     def without_path(self, message: str) -> str:

@@ -1,22 +1,23 @@
 /** Requests to the server. Addresses are relative, so the page works under any URL prefix. */
 import { signal } from "@preact/signals";
 import type { Exact, Method, Path, Question, Reply } from "./api";
+import { token } from "./token";
 
 /** Changes when anything in the atlas does, whoever changed it. Every answer carries it. */
 export const revision = signal<string | null>(null);
 
-const TOKEN_KEY = `oddstar token ${location.pathname}`;
+/** Why nothing can be asked, while that lasts. */
+export const trouble = signal<{ text: string; needsToken: boolean } | null>(null);
+/** How often such trouble has ended, so that what failed can be asked again. */
+export const recoveries = signal(0);
 
-/** Keep the token of the owner's link, if that is the address. */
-function takeToken(): boolean {
-  const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (given) sessionStorage.setItem(TOKEN_KEY, given);
-  return Boolean(given);
+/** A failure that `trouble` tells of. */
+export class Unreachable extends Error {}
+
+function unreachable(text: string, needsToken = false): never {
+  if (trouble.peek()?.text !== text) trouble.value = { text, needsToken };
+  throw new Unreachable(text);
 }
-
-takeToken();
-addEventListener("popstate", () => takeToken() && location.reload());
-const token = sessionStorage.getItem(TOKEN_KEY);
 
 async function reasonOf(response: Response): Promise<string> {
   const body = await response.json().catch(() => null);
@@ -27,11 +28,16 @@ async function reasonOf(response: Response): Promise<string> {
 async function request(method: Method, path: string, body: unknown): Promise<Response> {
   const response = await fetch(`api/${path}`, {
     method: method.toUpperCase(),
-    headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
+    headers: { "content-type": "application/json", "x-oddstar-token": token() ?? "" },
     body: method === "get" ? null : JSON.stringify(body),
-  }).catch(() => {
-    throw new Error("The server does not answer. Is oddstar still running?");
-  });
+  }).catch(() => null);
+  // A proxy answers 502 for a server that is not there.
+  if (!response || response.status === 502) unreachable("The server does not answer. Is oddstar still running?");
+  if (response.status === 401) unreachable(await reasonOf(response), true);
+  if (trouble.peek()) {
+    trouble.value = null;
+    recoveries.value++;
+  }
   if (!response.ok) throw new Error(await reasonOf(response));
   const now = response.headers.get("x-atlas-revision");
   // Revisions sort in the order in which the server saw them, so a late answer cannot turn the page back.

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from oddstar.errors import InputError
@@ -78,9 +78,3 @@ def crossmatch(question: Where, build: Current) -> Message:
 def send_by_samp(question: Where, build: Current) -> Message:
     """Send a selection to the programs on the server's SAMP hub."""
     return Message(message=f"Sent to {', '.join(build.select(question.where).send())}.")
-
-
-@router.put("/notebook", status_code=204)
-def report_selection(question: Where, request: Request) -> None:
-    """Tell the notebook that shows the page what is selected."""
-    request.app.state.served.notebook_cut = question.where

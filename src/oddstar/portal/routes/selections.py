@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 import polars as pl
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, HTTPException, Request
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
@@ -121,6 +121,14 @@ def queue(question: QueueQuestion, build: Current) -> Listing:
     names = build.atlas.columns.user_names
     page = build.atlas.columns.listing(rows, list(names), question.offset + 1).rename(names)
     return Listing(total=total, rows=Row.each(page))
+
+
+@router.put("/notebook", status_code=204)
+def report_selection(question: Where, request: Request, owner: IsOwner) -> None:
+    """Tell the notebook that shows the page what is selected."""
+    if not owner:
+        raise HTTPException(403, "This portal is read-only.")
+    request.app.state.served.notebook_cut = question.where
 
 
 def pasted_ids(text: str) -> list[str]:
