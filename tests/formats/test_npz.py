@@ -121,7 +121,7 @@ def test_a_damaged_file_is_refused(tmp_path):
 
 def test_angstroms_do_not_pass_for_nanometers(tmp_path):
     path = npz(tmp_path, wavelength=np.linspace(6000, 7000, 2401))
-    assert "--wavelength-unit" in refusal(path)
+    assert "`wavelength_unit=`" in refusal(path)
     assert read(path, wavelength_unit="angstrom").wavelength[0] == 600
     assert read(path, wavelength_unit="nm").wavelength[0] == 6000
 

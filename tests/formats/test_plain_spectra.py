@@ -95,23 +95,22 @@ def test_a_file_without_an_id_is_named_for_itself(tmp_path, name, expected):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("1500 1\n1600 2\n", "--wavelength-unit"),
-        ("0 1\n1 2\n2 3\n", "--wavelength-unit"),
+        ("1500 1\n1600 2\n", "`wavelength_unit=`"),
+        ("0 1\n1 2\n2 3\n", "`wavelength_unit=`"),
         ("500 1\n502 1\n501 1\n503 1\n", "502 is followed by 501"),
         ("500 1\n500 1\n", "out of order"),
         ("500 1\n", "at least 2 bins"),
         ("500 1\n501 one\n", "line 2 has 'one'"),
-        ("500 1 2\n501 1", "line 2 has 2 values where 3 belong"),
-        ("500,1\n501,1,5\n", "line 2 has 3 values where 2 belong"),
+        ("500 1 2\n501 1", "line 2 has 2 cells where 3 belong"),
+        ("500,1\n501,1,5\n", "line 2 has 3 cells where 2 belong"),
         ("500;1,234\n501;2,345\n", "line 1 has '1,234'"),
-        ("500,5;1,5\n501.5;2\n", "where a number belongs"),
         ("500 1 2 3\n501 1 2 3\n", "4 columns of numbers and no names"),
         ("wave,flux\n500,1\n,2\n502,1\n", "wavelength of bin 2 is missing"),
         ("wave [Hz],flux\n500,1\n501,2\n", "'hz'"),
         ("wave,flux,FLUX\n500,1,1\n501,2,2\n", "two columns named 'flux'"),
         ("wave,flux\n", "no rows"),
         ("time,flux\n5000,1\n5001,2\n", "none is the wavelength"),
-        ("source_id,teff\n5000,5777\n5001,4000\n", "--catalog"),
+        ("source_id,teff\n5000,5777\n5001,4000\n", "`catalog=`"),
     ],
 )
 def test_text_that_cannot_be_trusted_is_refused(tmp_path, text, cause):
@@ -166,7 +165,7 @@ def test_an_image_brings_its_errors_mask_and_velocity(tmp_path):
 @pytest.mark.parametrize(
     ("cards", "data", "cause"),
     [
-        ({}, FLUX, "--grid FIRST LAST"),
+        ({}, FLUX, "`grid=`"),
         ({"CRVAL1": 3.7, "CDELT1": 1e-4, "CUNIT1": "Angstrom"}, FLUX, "no stellar spectrum"),
         ({"CRVAL1": 5000, "CDELT1": 1, "CTYPE1": "MULTISPE"}, FLUX, "MULTISPE"),
         ({"CRVAL1": 5000, "CDELT1": 1}, np.ones((20, 30)), "30 x 20 pixels"),
@@ -253,8 +252,17 @@ def test_votable_cells_may_be_empty_escaped_or_commented(tmp_path):
     spectra = read(saved(tmp_path, text))
     assert (spectra.source_id.tolist(), spectra.wavelength.tolist()) == (["a & b"], [500, 501])
     np.testing.assert_array_equal(spectra.flux, [[np.nan, 2.5]])
-    assert "line 5 has 'x'" in refusal(saved(tmp_path, text.replace("2.5", "x")))
-    assert "damaged" in refusal(saved(tmp_path, text.replace("<TD/>", "")))
+    assert "float 'x'" in refusal(saved(tmp_path, text.replace("2.5", "x")))
+    assert "damaged" in refusal(saved(tmp_path, text.replace("<TD/>", "<TD/><TD/>")))
+
+
+def test_a_votable_may_have_bits_and_never_opens_another_file(tmp_path):
+    Table({"wave": NM, "flux": FLUX, "mask": FLUX > 100}).write(tmp_path / "a.vot", format="votable")
+    np.testing.assert_array_equal(read(tmp_path / "a.vot").flux, [FLUX * [1, 1, np.nan, 1]])
+    stream = f'<BINARY><STREAM type=">" href="{(tmp_path / "a.vot").as_uri()}"/></BINARY>'
+    field = '<FIELD name="flux" datatype="float"/>'
+    text = f"<VOTABLE><RESOURCE><TABLE>{field}<DATA>{stream}</DATA></TABLE></RESOURCE></VOTABLE>"
+    assert "in another file" in refusal(saved(tmp_path, text))
 
 
 @pytest.mark.parametrize("part", [0, 1])

@@ -26,8 +26,6 @@ SAVED = {
     "header in a comment": "# Stars by source_id\n# " + SPACED,
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": CLEAN.replace("5866.5", '"5866,5"'),
-    "thousands": CLEAN.replace("5866.5", '"5,866.5"'),
-    "German thousands": CLEAN.replace(",", ";").replace(".", ",").replace("5866", "5.866"),
     "typeset minus": CLEAN.replace("-", "\u2212"),
     "other case": CLEAN.replace("source_id,teff", "SOURCE_ID, Teff "),
     "spaced name": CLEAN.replace("source_id", "Source ID"),
@@ -82,9 +80,10 @@ def test_what_astropy_writes_is_told_by_content(tmp_path, saved, format, packed)
             "line 2: .* has rounded them",
         ),
         (table_bytes(pl.DataFrame({"source_id": [float(A)]}), "parquet"), "stored as a float"),
-        (CLEAN.replace("5866.5", '"5,866"'), "line 2: '5,866' in column 'teff' may have a decimal comma"),
-        ("id;teff;feh\n1;5.866;0,25\n", "line 2: the point in '5.866'"),
-        (CLEAN.replace("5866.5", "5866,5"), "line 2 has 5 cells, but the header on line 1 has 4"),
+        (CLEAN.replace("5866.5", '"5,866"'), "line 2 has '5,866' in column 'teff', which may have a"),
+        (CLEAN.replace("5866.5", '"5,866.5"'), "line 2 has '5,866.5' .* thousands separator"),
+        ("id;teff;feh\n1;5.866;0,25\n", "line 2 has '5.866' .* thousands separator"),
+        (CLEAN.replace("5866.5", "5866,5"), "line 2 has 5 cells where 4 belong"),
         (CLEAN[:-14], "line 3 has 3 cells"),
         (CLEAN.replace("G2", '"G2'), "line 2: a quote"),
         (CLEAN + f"{A},1,2,M\n", f"star {A} several rows that differ"),
@@ -208,7 +207,7 @@ def test_numbers_are_exact_or_refused_with_any_separator_and_decimal_mark(
     try:
         assert read_catalog(path).table.rows() == list(values.items())
     except InputError as error:
-        assert mark == "," and "may have a decimal comma" in str(error)
+        assert mark == "," and "may have a thousands separator" in str(error)
 
 
 @pytest.mark.parametrize("format", MEDIA_TYPES)

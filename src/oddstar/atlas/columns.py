@@ -47,9 +47,7 @@ class Columns:
     def names(self) -> list[str]:
         """The columns that can be asked for now."""
         measured = [
-            name
-            for name, measurement in self._measured().items()
-            if self.measurements.possible(measurement)
+            name for name, measurement in self._measured().items() if self.measurements.possible(measurement)
         ]
         simbad = crossmatch.COLUMNS if self.simbad_version() else ()
         return list(dict.fromkeys([*self.stars.column_names, *measured, *self.user_names, *simbad]))

@@ -1,15 +1,18 @@
 """Making `Spectra` of the arrays that a reader has found."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
+from oddstar.formats.options import ReadOptions
 from oddstar.formats.sources import Source
+from oddstar.formats.wavelengths import Axis, even_grid, in_vacuum
 from oddstar.spectra.ids import parse_ids
+from oddstar.spectra.joining import join_arms
 from oddstar.spectra.spectra import Origin, Spectra
 
 Flux = NDArray[np.float32]
@@ -18,35 +21,54 @@ Flux = NDArray[np.float32]
 _PADDING_RUN = 5
 
 
-def assemble(
-    source_id: NDArray[Any],
-    wavelength: NDArray[np.float64],
-    flux: NDArray[Any],
-    flux_error: NDArray[Any] | None,
-    origin: Origin,
-    *,
-    bad: NDArray[np.bool_] | None = None,
-    columns: dict[str, NDArray[Any]] | None = None,
-    velocity: float | None = None,
-) -> Spectra:
-    """Spectra with rising wavelengths, and NaN where `bad` or infinite. Arrays are (bins,) or (n, bins)."""
-    spectra = Spectra(
-        source_id,
-        wavelength,
-        _measured(flux, bad, "flux"),
-        None if flux_error is None else _measured(flux_error, bad, "flux error"),
-        columns or {},
-        None if velocity is None else np.full(len(source_id), velocity, np.float64),
-        origin,
+@dataclass(frozen=True)
+class Found:
+    """Stars that share a grid, as a file has them. Arrays of bins are (bins,) or (n, bins)."""
+
+    source_id: NDArray[Any] | None
+    """None for one star that is named for its file."""
+    axis: Axis | None
+    """None if the file gives no wavelengths."""
+    flux: NDArray[Any]
+    flux_error: NDArray[Any] | None
+    origin: Origin
+    bad: Any = None
+    columns: dict[str, Any] = field(default_factory=dict)
+    """Each (n,), or one value for all."""
+    velocity: float | None = None
+    arms: tuple["Found", ...] = ()
+    """The rest of the same stars' spectra."""
+
+
+def assemble(found: Found, source: Source, options: ReadOptions) -> Spectra:
+    """Spectra with rising wavelengths in vacuum nm, and NaN where `bad` or infinite."""
+    if found.arms:
+        return join_arms([assemble(arm, source, options) for arm in (replace(found, arms=()), *found.arms)])
+    wavelength, assumed = _wavelengths(found, options)
+    source_id = id_from_name(source) if found.source_id is None else found.source_id
+    rising = slice(None, None, 1 if wavelength[0] < wavelength[-1] else -1)
+    flux, error = (
+        None if values is None else np.ascontiguousarray(_measured(values, found.bad, name)[:, rising])
+        for name, values in (("flux", found.flux), ("flux error", found.flux_error))
     )
-    if wavelength[0] < wavelength[-1]:
-        return spectra
-    return replace(
-        spectra,
-        wavelength=wavelength[::-1].copy(),
-        flux=spectra.flux[:, ::-1].copy(),
-        flux_error=None if spectra.flux_error is None else spectra.flux_error[:, ::-1].copy(),
-    )
+    assert flux is not None
+    columns = {name: np.full(len(source_id), values) for name, values in found.columns.items()}
+    velocity = None if found.velocity is None else np.full(len(source_id), found.velocity, np.float64)
+    origin = assuming(found.origin, *assumed)
+    return Spectra(source_id, wavelength[rising].copy(), flux, error, columns, velocity, origin)
+
+
+def _wavelengths(found: Found, options: ReadOptions) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+    bins = found.flux.shape[-1]
+    if found.axis is not None:
+        return in_vacuum(found.axis, options)
+    if options.grid is None:
+        raise InputError(
+            f"it gives no wavelengths for its {bins} bins. Give the first and last with `grid=`."
+        )
+    first, last = options.grid
+    assumed = f"No wavelengths are given: the {bins} bins were spread evenly from {first:g} to {last:g} nm"
+    return even_grid(first, last, bins), (f"{assumed}, as `grid=` says.",)
 
 
 def _measured(values: NDArray[Any], bad: NDArray[np.bool_] | None, name: str) -> Flux:
@@ -80,6 +102,7 @@ def zero_padding(flux: NDArray[Any]) -> NDArray[np.bool_]:
 
 def one_id(value: object) -> NDArray[Any]:
     """One star's id, (1,)."""
+    value = value.decode(errors="replace").strip() if isinstance(value, bytes) else value
     # A plain integer needs none of the checks, which take as long as reading a small file does.
     if isinstance(value, str | int | np.integer) and re.fullmatch(r"[1-9][0-9]{0,18}", str(value)):
         number = int(value)

@@ -9,7 +9,6 @@ from typing import Any
 
 from oddstar.errors import InputError
 from oddstar.formats.options import unit_name
-from oddstar.formats.surveys.gaia import refuse_other_products
 
 _WAVELENGTH = {
     "wavelength", "wavelengths", "wave", "wav", "wvl", "wl", "lambda", "lam", "λ", "awav", "loglam",
@@ -72,20 +71,11 @@ def find_roles(names: tuple[str, ...]) -> Roles:
     return Roles(wavelength=axes[0] if axes else None, **found)
 
 
-def spectrum_roles(names: Sequence[str]) -> Roles:
-    """As `find_roles`, but raise `InputError` saying what a table is if it has no spectra."""
-    refuse_other_products(names)
+def roles_among(names: Sequence[str]) -> Roles:
+    """As `find_roles`, but raise `InputError` if a column of spectra would replace another."""
     roles = find_roles(tuple(names))
-    if roles.flux is None:
-        listed = ", ".join(" ".join(name[:30].split()) for name in names[:6] if name) + (
-            " and others" if len(names) > 6 else ""
-        )
-        raise InputError(
-            f"it has no flux column, only {listed}. If it is a catalog, give it with --catalog; "
-            "if it is a spectrum, name its columns wavelength, flux and flux_error."
-        )
     # Beside ids, every column is kept; without them, only those that play a part are read.
-    refuse_repeats(name for name in names if roles.source_id or name in roles.per_bin)
+    refuse_repeats(name for name in names if (roles.flux and roles.source_id) or name in roles.per_bin)
     return roles
 
 
@@ -111,10 +101,10 @@ def stated_air(text: str) -> bool | None:
     return said.pop() if len(said) == 1 else None
 
 
-def medium_in(cards: Mapping[str, Any], ucd: str = "") -> str:
-    """What FITS cards, or the wavelength column's UCD, say: "air", "vacuum" or nothing."""
+def medium_in(cards: Mapping[str, Any], ucd: str = "") -> bool | None:
+    """Whether FITS cards, or the wavelength column's UCD, say air, vacuum or (None) nothing."""
     said, vacuum = str(cards.get("AIRORVAC")).lower(), str(cards.get("VACUUM"))
     # obs.atmos is the IVOA's word for air, which ESO's spectra use.
     if "obs.atmos" in ucd or said == "air" or vacuum in ("F", "False"):
-        return "air"
-    return "vacuum" if said.startswith("vac") or vacuum in ("T", "True") else ""
+        return True
+    return False if said.startswith("vac") or vacuum in ("T", "True") else None

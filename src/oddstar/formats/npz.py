@@ -15,16 +15,14 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.assembly import assemble, assuming
 from oddstar.formats.column_names import find_roles, refuse_repeats
-from oddstar.formats.from_table import errors_and_mask
 from oddstar.formats.limits import batch_stars, check_bins, check_unpacked, check_whole
 from oddstar.formats.options import ReadOptions
+from oddstar.formats.rows import Rows
 from oddstar.formats.sources import Contents, open_member
-from oddstar.formats.surveys import gaia
-from oddstar.formats.wavelengths import Axis, even_grid, in_vacuum, like_angstroms
+from oddstar.formats.wavelengths import Axis, like_angstroms
 from oddstar.spectra.ids import parse_ids
-from oddstar.spectra.spectra import Origin, Spectra
+from oddstar.spectra.spectra import Origin
 from oddstar.threads import chunks
 
 _OWN = ("source_id", "wavelength", "flux", "flux_error")
@@ -84,12 +82,15 @@ class _Array:
                 yield from (np.array(values[batch], order="C") for batch in rows)
 
 
-def read_npz(contents: Contents, options: ReadOptions) -> Iterator[Spectra]:
+def read_npz(contents: Contents, options: ReadOptions) -> Iterator[Rows]:
     with _open(contents) as archive:
         check_unpacked(sum(info.file_size for info in archive.infolist()), contents.source.size)
         arrays = _arrays(archive, needs_wavelength=options.grid is None)
         stars, bins = _check_shapes(arrays)
-        wavelength, origin = _grid_and_origin(arrays, bins, options)
+        axis = _axis(arrays["wavelength"].whole(), options) if "wavelength" in arrays else None
+        cards = {
+            name.upper(): a.whole()[()] for name, a in arrays.items() if name == "simulated" and not a.shape
+        }
         source_id = parse_ids(arrays["source_id"].whole())
         columns = {
             name: array.whole()
@@ -101,12 +102,8 @@ def read_npz(contents: Contents, options: ReadOptions) -> Iterator[Spectra]:
         for batch, *values in zip(
             rows, *(arrays[name].batches(rows) for name in roles.per_bin), strict=False
         ):
-            per_bin = dict(zip(roles.per_bin, values, strict=True))
-            error, bad = errors_and_mask(per_bin, roles)
-            part = {name: column[batch] for name, column in columns.items()}
-            yield assemble(
-                source_id[batch], wavelength, per_bin["flux"], error, origin, bad=bad, columns=part
-            )
+            part = {name: column[batch] for name, column in (columns | {"source_id": source_id}).items()}
+            yield Rows(part | dict(zip(roles.per_bin, values, strict=True)), {}, cards, None, axis, Origin())
 
 
 def _is_per_bin(name: str, array: _Array, arrays: dict[str, _Array]) -> bool:
@@ -167,28 +164,15 @@ def _check_shapes(arrays: dict[str, _Array]) -> tuple[int, int]:
     return stars, bins
 
 
-def _grid_and_origin(
-    arrays: dict[str, _Array], bins: int, options: ReadOptions
-) -> tuple[NDArray[np.float64], Origin]:
+def _axis(values: NDArray[Any], options: ReadOptions) -> Axis:
     """The format is in vacuum nm, unless the user says that this file is not."""
-    assumed: tuple[str, ...] = ()
-    if "wavelength" in arrays:
-        values = arrays["wavelength"].whole()
-        if values.dtype.kind == "f" and gaia.is_rvs_grid(values):
-            options = ReadOptions()  # They were meant for other files.
-        axis = Axis(values, None if options.wavelength_unit else "nm", None if options.air else False)
-        wavelength, assumed = in_vacuum(axis, options)
-        if axis.unit and like_angstroms(wavelength.min(), wavelength.max()):
-            raise InputError(
-                f"its wavelengths, {values.min():g} to {values.max():g}, look like angstroms, but an .npz is "
-                "in vacuum nm. Say which they are with --wavelength-unit, and add --air if they are in air."
-            )
-    else:
-        assert options.grid is not None
-        wavelength, assumed = even_grid(*options.grid, bins), ("The wavelengths are those of --grid.",)
-    simulated = (
-        "simulated" in arrays and arrays["simulated"].shape == () and bool(arrays["simulated"].whole())
-    )
-    if gaia.is_rvs_grid(np.sort(wavelength)):
-        return wavelength, assuming(gaia.rvs_origin(simulated=simulated), *assumed)
-    return wavelength, Origin(simulated=simulated, assumptions=assumed)
+    if (
+        not options.wavelength_unit
+        and values.dtype.kind in "fiu"
+        and like_angstroms(values.min(), values.max())
+    ):
+        raise InputError(
+            f"its wavelengths, {values.min():g} to {values.max():g}, look like angstroms, but an .npz is "
+            "in vacuum nm. Say which they are with `wavelength_unit=`, and add `air=True` if they are in air."
+        )
+    return Axis(values, None if options.wavelength_unit else "nm", None if options.air else False)

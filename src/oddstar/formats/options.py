@@ -40,4 +40,4 @@ class ReadOptions:
                 f"Unknown wavelength unit {self.wavelength_unit!r}: choose from {', '.join(UNITS_PER_NM)}."
             )
         if self.grid is not None and not (len(self.grid) == 2 and 0 < self.grid[0] < self.grid[1] < math.inf):
-            raise InputError(f"--grid needs the first and last wavelength in nm, in order, not {self.grid}.")
+            raise InputError(f"`grid=` needs the first and last wavelength in nm, in order, not {self.grid}.")

@@ -1,8 +1,11 @@
 """Reading spectra from any file, told by its content. This is the readers' one door."""
 
+import threading
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from lzma import LZMAError
 
@@ -10,24 +13,38 @@ import numpy as np
 from isal.igzip_lib import IsalError
 
 from oddstar.errors import InputError
-from oddstar.formats.assembly import assuming
-from oddstar.formats.fits.detect import read_fits
+from oddstar.formats.assembly import Found, assemble, assuming
+from oddstar.formats.fits.read import fits_rows, open_fits
+from oddstar.formats.from_table import spectra_in
 from oddstar.formats.npz import read_npz
 from oddstar.formats.options import ReadOptions as ReadOptions
 from oddstar.formats.parquet import read_parquet
-from oddstar.formats.sources import ZIP_MARK, Contents, PathLike, open_source, path_list
+from oddstar.formats.rows import Rows
+from oddstar.formats.sources import (
+    ZIP_MARK,
+    Contents,
+    PathLike,
+    find_files,
+    open_source,
+    path_list,
+    with_arms,
+)
 from oddstar.formats.sources import Source as Source
-from oddstar.formats.sources import find_sources as find_sources
+from oddstar.formats.surveys.known import star_of_file, survey_of
 from oddstar.formats.text.read import read_text
 from oddstar.formats.votable import read_votable
-from oddstar.progress import say
-from oddstar.spectra.joining import join_arms, join_stars
+from oddstar.progress import warn
+from oddstar.spectra.joining import join_stars
 from oddstar.spectra.resampling import common_grid, resample, same_grid
 from oddstar.spectra.spectra import Spectra
 from oddstar.tables.catalog import find_catalogs
+from oddstar.tables.read import cause_of
 from oddstar.threads import map_threads
 
-Reader = Callable[[Contents, ReadOptions], Iterator[Spectra]]
+Reader = Callable[[Contents, ReadOptions], Iterator[Rows]]
+
+# Python's warning filters are shared by all threads. Astropy holds the GIL, so taking turns costs little.
+_TURN = threading.RLock()
 
 _NOT_READ = {
     (b"<!doctype html", b"<html"): "it is a web page, perhaps an archive's error page. Download it again.",
@@ -40,7 +57,7 @@ _NOT_READ = {
     ): "it is a pickle, which is never loaded. Save it as .npz.",
     (b"\x89hdf",): "it is HDF5, which is not read. Save its arrays as .npz.",
     (b"\xfd7zxz", b"bzh", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"\x1f\x8b"): "it is packed. Unpack it first.",
-    (b"{", b"[{"): "it is JSON, from which no spectra are read. If it is a catalog, give it with --catalog.",
+    (b"{", b"[{"): "it is JSON, from which no spectra are read. If it is a catalog, give it with `catalog=`.",
     (b"pk\x05\x06",): "it is an empty zip.",
 }
 
@@ -73,7 +90,7 @@ def read(
         except InputError as error:
             if not skip_bad:
                 raise
-            say(f"Skipped {error}")
+            warn(f"Skipped {error}")
             return []
 
     batches = [batch for found in map_threads(read_one, find_sources(paths)) for batch in found]
@@ -81,6 +98,11 @@ def read(
         raise InputError("None of the files could be read.")
     catalogs = tuple(path.absolute() for path in find_catalogs(paths))
     return replace(join_stars(_on_one_grid(batches)), catalogs=catalogs)
+
+
+def find_sources(paths: PathLike | Iterable[PathLike], ignore: Iterable[PathLike] = ()) -> list[Source]:
+    """As `find_files`, with the files of one star's arms as one source."""
+    return with_arms(find_files(paths, ignore), star_of_file)
 
 
 def read_source(source: Source, options: ReadOptions) -> Iterator[Spectra]:
@@ -91,17 +113,60 @@ def read_source(source: Source, options: ReadOptions) -> Iterator[Spectra]:
     InputError
         Naming the file and the cause, perhaps after some batches. Skipping bad files is up to the caller.
     """
-    if not source.arms:
-        yield from _read_file(source, options)
-        return
-    arms = [batch for file in (source, *source.arms) for batch in _read_file(file, options)]
-    yield from [join_arms(arms)] if all(arm.origin.survey == "GALAH" for arm in arms) else arms
+    found: Iterable[Found] = _found_in(source, options)
+    if source.arms:
+        first, *rest = found = [arm for file in (source, *source.arms) for arm in _found_in(file, options)]
+        found = [replace(first, arms=tuple(rest))] if first.source_id is not None else found
+    for stars in found:
+        with _naming(source):
+            yield assemble(stars, source, options)
 
 
-def _read_file(source: Source, options: ReadOptions) -> Iterator[Spectra]:
+def _found_in(source: Source, options: ReadOptions) -> Iterator[Found]:
+    with _naming(source), open_source(source) as contents:
+        if contents.head.startswith(b"SIMPLE  ="):
+            yield from _through_astropy(_in_fits(contents, options))
+        else:
+            reader = _reader(contents.head)
+            found = _in_tables(reader(contents, options), source, options)
+            yield from _through_astropy(found) if reader is read_votable else found
+
+
+def _in_fits(contents: Contents, options: ReadOptions) -> Iterator[Found]:
+    with open_fits(contents) as hdus:
+        if survey := survey_of(hdus):
+            yield from survey.read(hdus, contents.source, options)
+        else:
+            yield from _in_tables(fits_rows(hdus, options), contents.source, options)
+
+
+def _in_tables(tables: Iterator[Rows], source: Source, options: ReadOptions) -> Iterator[Found]:
+    for rows in tables:
+        survey = survey_of(rows)
+        yield from survey.read(rows, source, options) if survey else spectra_in(rows, options)
+
+
+def _through_astropy(batches: Iterator[Found]) -> Iterator[Found]:
+    """Silence complaints about untidy headers, and turn the many errors of a damaged file into one."""
+    while True:
+        with _TURN, warnings.catch_warnings(action="ignore"):
+            try:
+                found = next(batches, None)
+            except (InputError, EOFError):
+                raise
+            except Exception as error:
+                raise InputError(
+                    f"it is cut short, damaged or laid out oddly ({cause_of(error)})."
+                ) from error
+        if found is None:
+            return
+        yield found
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
     try:
-        with open_source(source) as contents:
-            yield from _reader(contents.head)(contents, options)
+        yield
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from error
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, IsalError, LZMAError) as error:  # type: ignore[misc]
@@ -122,8 +187,6 @@ def _reader(head: bytes) -> Reader:
         return read_npz
     if head.startswith(b"PAR1"):
         return read_parquet
-    if head.startswith(b"SIMPLE  ="):
-        return read_fits
     if start.startswith((b"<?xml", b"<votable", b"<!--")):
         return read_votable
     return read_text

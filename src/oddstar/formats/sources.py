@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import translate
@@ -22,8 +22,6 @@ from oddstar.formats.limits import check_unpacked, check_whole
 PathLike = str | os.PathLike[str]
 
 ZIP_MARK = b"PK\x03\x04"
-GALAH_NAME = re.compile(r"(\d{15})[1-4](\.fits(?:\.gz)?)$")
-"""GALAH puts each of a star's four arms in a file of its own, named for the star and the arm."""
 
 # What lies beside spectra in a folder or zip. A file that the user names is read whatever its name.
 _BESIDE = (
@@ -63,7 +61,7 @@ def path_list(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def find_sources(paths: PathLike | Iterable[PathLike], ignore: Iterable[PathLike] = ()) -> list[Source]:
+def find_files(paths: PathLike | Iterable[PathLike], ignore: Iterable[PathLike] = ()) -> list[Source]:
     """The files in `paths`, with folders and zips opened up, each once and in order of name.
 
     Files and folders in `ignore` are passed over when they turn up inside a folder.
@@ -81,7 +79,7 @@ def find_sources(paths: PathLike | Iterable[PathLike], ignore: Iterable[PathLike
     if not files:
         raise InputError("No files were given: name a file, folder or zip of spectra.")
     sources = [source for path in files.values() for source in _sources_in(path)]
-    return _with_arms(sorted(sources, key=lambda source: source.name))
+    return sorted(sources, key=lambda source: source.name)
 
 
 def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[str, Path]]:
@@ -135,9 +133,10 @@ def _open_zip(path: Path, stamp: str) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
-def _with_arms(sources: list[Source]) -> list[Source]:
+def with_arms(sources: list[Source], star: Callable[[str], str]) -> list[Source]:
+    """One source for each run of files whose names give the same `star`."""
     joined = []
-    for _, group in groupby(sources, key=lambda source: GALAH_NAME.sub(r"\1*\2", source.name)):
+    for _, group in groupby(sources, key=lambda source: star(source.name)):
         first, *arms = files = list(group)
         if arms:
             size, fingerprint = sum(f.size for f in files), "+".join(f.fingerprint for f in files)

@@ -42,7 +42,7 @@ def nanometers(axis: Axis, options: ReadOptions) -> tuple[NDArray[np.float64], s
             f"its wavelengths run from {values.min():g} to {values.max():g} {unit}, "
             "which no stellar spectrum does. Check their unit."
         )
-    assumed = f"The wavelength unit is not stated and was taken to be {unit}; --wavelength-unit sets it."
+    assumed = f"The wavelength unit is not stated and was taken to be {unit}; `wavelength_unit=` sets it."
     return wavelength, unit, () if axis.unit else (assumed,)
 
 
@@ -53,16 +53,11 @@ def in_vacuum(axis: Axis, options: ReadOptions) -> tuple[NDArray[np.float64], tu
     if air is None:
         # Optical spectra from the ground are by custom quoted in air, and in angstroms.
         air = unit == "angstrom" if options.air is None else options.air
-        medium, other = ("air", "--vacuum") if air else ("vacuum", "--air")
+        medium, other = ("air", "`air=False`") if air else ("vacuum", "`air=True`")
         assumptions += (
             f"Air or vacuum is not stated: wavelengths were taken to be in {medium}; see {other}.",
         )
     return air_to_vacuum(wavelength) if air else wavelength, assumptions
-
-
-def from_angstroms(values: NDArray[Any], *, air: bool = False) -> NDArray[np.float64]:
-    """Vacuum nm, for a format that is known to be in angstroms."""
-    return in_vacuum(Axis(values, "angstrom", air), ReadOptions())[0]
 
 
 def like_angstroms(shortest: float, longest: float) -> bool:
@@ -99,5 +94,5 @@ def _evident_unit(shortest: float, longest: float) -> str:
         return "angstrom"
     raise InputError(
         f"its wavelengths run from {shortest:g} to {longest:g}, in a unit neither stated nor evident. "
-        "If it is a spectrum, give --wavelength-unit."
+        "If it is a spectrum, give `wavelength_unit=`."
     )

@@ -2,24 +2,27 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
 from oddstar.errors import InputError
 from oddstar.tables.columns import Table
 from oddstar.tables.escapes import literal_name
-from oddstar.tables.spelling import SPREADSHEET_ERRORS
+from oddstar.tables.spelling import SPREADSHEET_ERRORS, line_of
 
-MAX_LINE_CHARACTERS = 2**24
+MAX_LINE_CHARACTERS = 2**25
 MAX_COLUMNS = 5000
 HEADER_ROWS = 50
 """The header must be among this many first rows, not counting comments and blank rows."""
 
-_SEPARATORS = (",", "\t", ";", "|", " ")
+SEPARATORS = (";", "\t", "|", ",", " ")
+
 _BATCH_CELLS = 500_000
+_BLANK = "-+=:| \t"
 
 # The module's own limit is too low for the header of an exported list of ids.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
@@ -32,7 +35,7 @@ class Layout:
     separator: str
     names: list[str]
     line: int
-    """The header's line, from 1."""
+    """The header's line, from 1; without a header, the line above the first row."""
 
 
 def name_key(name: str) -> str:
@@ -46,14 +49,14 @@ def find_layout(text: str, id_names: Sequence[str]) -> Layout | None:
     Titles may stand above it, and it may itself be a comment. None if no row names an id column.
     """
     keys = [name_key(name) for name in id_names]
-    candidates = [found for separator in _SEPARATORS for found in _candidates(text, separator, keys)]
+    candidates = [found for separator in SEPARATORS for found in _candidates(text, separator, keys)]
     return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
 def _candidates(text: str, separator: str, keys: list[str]) -> Iterator[tuple[tuple[int, ...], Layout]]:
     """Each row that could be the header, after a key that sorts the likeliest first."""
     rows = _first_rows(text, separator)
-    data = [(line, cells) for line, cells in rows if not _is_comment(cells[0])]
+    data = [(line, cells) for line, cells in rows if not is_comment(cells[0])]
     for line, cells in rows:
         ranks = [keys.index(key) for key in map(name_key, cells) if key in keys]
         # "Star 1" is a star's name, not two columns.
@@ -61,12 +64,12 @@ def _candidates(text: str, separator: str, keys: list[str]) -> Iterator[tuple[tu
             continue
         below = [row for number, row in data if number > line][:10]
         misfit = sum(not _fits(row, len(cells)) for row in below) > len(below) / 2
-        if _is_comment(cells[0]) and (misfit or (data and data[0][0] < line)):
+        if is_comment(cells[0]) and (misfit or (data and data[0][0] < line)):
             continue
         width = sum(bool(cell.strip()) for cell in cells)
         names = [cells[0].lstrip("# "), *cells[1:]]
         yield (
-            (misfit, separator == " ", min(ranks), -width, _is_comment(cells[0])),
+            (misfit, separator == " ", min(ranks), -width, is_comment(cells[0])),
             Layout(separator, names, line),
         )
 
@@ -75,7 +78,7 @@ def _first_rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
     """The first rows, each line cut alone so that a stray quote in a title spoils nothing."""
     rows, data_rows = [], 0
     for number, line in enumerate(io.StringIO(text[: 2**20], newline=""), 1):
-        comment = _is_comment(line)
+        comment = is_comment(line)
         if separator == " ":
             line = ("#" + line.lstrip("# \t") if comment else line).strip().replace("\t", " ")
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -87,7 +90,7 @@ def _first_rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
     return rows
 
 
-def _is_comment(start: str) -> bool:
+def is_comment(start: str) -> bool:
     """A row whose first cell is a spreadsheet's #N/A is a star's, and must not vanish."""
     return start.startswith("#") and not start.lower().startswith(SPREADSHEET_ERRORS)
 
@@ -97,48 +100,78 @@ def _fits(cells: list[str], width: int) -> bool:
 
 
 def read_cells(text: str, layout: Layout, source: str) -> Table:
-    """The rows below the header as text, without blank rows, comments and repeats of the header."""
+    """The rows below the header of a whole file's text, as `cut_rows` gives them."""
+    start = sum(map(len, islice(io.StringIO(text, newline=""), layout.line)))
+    return cut_rows(text[start:].encode(), layout, layout.line + 1, source)
+
+
+def cut_rows(data: bytes, layout: Layout, first_line: int, source: str = "") -> Table:
+    """Whole lines of a table as columns of text, without blank rows, comments and repeats of the header."""
     width = len(layout.names)
     if width > MAX_COLUMNS:
-        raise InputError(f"{source} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+        raise InputError(f"{source or 'it'} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
     schema = {str(number): pl.String for number in range(width)}
-    records = _records(text, layout, source)
-    frames, lines = [pl.DataFrame(schema=schema)], []
-    while batch := list(islice(records, _BATCH_CELLS // width)):
-        lines += [line for line, _ in batch]
-        frames.append(pl.DataFrame(list(zip(*(row for _, row in batch), strict=True)), schema, orient="col"))
-    columns = [c.alias(literal_name(name)) for c, name in zip(pl.concat(frames), layout.names, strict=True)]
-    return Table(columns, lines=pl.Series(lines, dtype=pl.Int64))
+    if (frame := _tidy_rows(data, layout, schema)) is not None:
+        lines = pl.int_range(first_line, first_line + len(frame), eager=True)
+    else:
+        records = _records(data.decode(errors="replace"), layout, first_line, source)
+        frames, numbers = [pl.DataFrame(schema=schema)], []
+        while batch := list(islice(records, _BATCH_CELLS // width)):
+            numbers += [line for line, _ in batch]
+            cells = list(zip(*(row for _, row in batch), strict=True))
+            frames.append(pl.DataFrame(cells, schema, orient="col"))
+        frame, lines = pl.concat(frames), pl.Series(numbers, dtype=pl.Int64)
+    columns = [c.alias(literal_name(name)) for c, name in zip(frame, layout.names, strict=True)]
+    return Table(columns, lines=lines)
 
 
-def _records(text: str, layout: Layout, source: str) -> Iterator[tuple[int, list[str]]]:
+def _tidy_rows(data: bytes, layout: Layout, schema: Mapping[str, Any]) -> pl.DataFrame | None:
+    """The rows as Polars cuts them, far faster than `_records`; None unless each line is a full row."""
+    if layout.separator == " " and b'"' not in data:
+        data = b"\n".join(b" ".join(line.split()) for line in data.splitlines()) + b"\n"
+    elif layout.separator == " " or b"\r" in data[:-1].replace(b"\r\n", b"") or b' "' in data:
+        return None
+    try:
+        frame = pl.read_csv(data, has_header=False, separator=layout.separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    first, last = pl.first(), pl.last()
+    untidy = last.is_null() | first.str.starts_with("#") | (first.str.strip_chars(_BLANK) == "")
+    if frame.select((untidy | (first == layout.names[0])).any()).item() or data.count(b'"') % 2:
+        return None
+    return frame if len(frame) == data.count(b"\n") + (not data.endswith(b"\n")) else None
+
+
+def _records(text: str, layout: Layout, first_line: int, source: str) -> Iterator[tuple[int, list[str]]]:
     start = 0  # the line on which the row being read began; 0 between rows
 
     def data_lines() -> Iterator[str]:
         nonlocal start
-        for number, line in enumerate(io.StringIO(text, newline=""), 1):
+        for number, line in enumerate(io.StringIO(text, newline=""), first_line):
             if len(line) > MAX_LINE_CHARACTERS:
-                raise InputError(f"{source}, line {number} is over {MAX_LINE_CHARACTERS:,} characters long.")
-            if start or (number > layout.line and not _is_comment(line)):
+                raise InputError(
+                    f"{line_of(source, number)} is over {MAX_LINE_CHARACTERS:,} characters long."
+                )
+            if start or not is_comment(line.lstrip(" ")):
                 start = start or number
                 yield line.strip().replace("\t", " ") + "\n" if layout.separator == " " else line
         if start:
-            raise InputError(f'{source}, line {start}: a quote (") is never closed. Is the file cut short?')
+            raise InputError(f'{line_of(source, start)}: a quote (") is never closed. Is the file cut short?')
 
     named = max((index + 1 for index, name in enumerate(layout.names) if name.strip()), default=0)
     width = len(layout.names)
     try:
         for cells in csv.reader(data_lines(), delimiter=layout.separator, skipinitialspace=True):
             line, start = start, 0
-            if cells == layout.names or not any(cell.strip("-+=:| \t") for cell in cells):
+            if cells == layout.names or not any(cell.strip(_BLANK) for cell in cells):
                 continue
             if len(cells) != width:
                 if len(cells) < named or any(map(str.strip, cells[width:])):
+                    cause = "Is the file cut short?" if len(cells) < named else "Is a separator unquoted?"
                     raise InputError(
-                        f"{source}, line {line} has {len(cells)} cells, but the header on line {layout.line} "
-                        f"has {named}. Complete or remove that line, and quote cells with a separator."
+                        f"{line_of(source, line)} has {len(cells)} cells where {named} belong. {cause}"
                     )
                 cells = (cells + [""] * width)[:width]
             yield line, cells
     except csv.Error as error:
-        raise InputError(f'{source}, line {start}: {error}. Is a quote (") left open?') from error
+        raise InputError(f'{line_of(source, start)}: {error}. Is a quote (") left open?') from error

@@ -3,9 +3,11 @@
 import gzip
 import io
 import json
+import re
 import warnings
 import zlib
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from oddstar.errors import InputError
-from oddstar.progress import say
+from oddstar.progress import warn
 from oddstar.tables.columns import Table, as_column
 from oddstar.tables.delimited import Layout, read_cells
 from oddstar.tables.escapes import FITS_ESCAPED, PARQUET_UNITS, from_ascii, literal_name
@@ -21,6 +23,8 @@ from oddstar.tables.spelling import MISSING, without_missing
 
 MAX_TABLE_BYTES = 2**32
 """The largest table that is read, unpacked."""
+
+_REACHES_OUT = re.compile(rb"""<!ENTITY|<!ATTLIST|STREAM\s(?:[^>"']|"[^"]*"|'[^']*')*?href""")
 
 
 def read_table(path: Path) -> Table | str:
@@ -46,11 +50,15 @@ def parse_table(data: bytes, source: str) -> Table | str:
                 raise
             # These libraries raise errors of many types on a damaged file.
             except (Exception, pl.exceptions.PanicException) as error:
-                cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
                 raise InputError(
-                    f"{source} is not a readable {kind} table ({cause}). Is it damaged?"
+                    f"{source} is not a readable {kind} table ({cause_of(error)}). Is it damaged?"
                 ) from error
     return _decode(data, source)
+
+
+def cause_of(error: BaseException) -> str:
+    """A library's error in one short line."""
+    return " ".join(str(error).strip().partition("\n")[0][:200].split()) or type(error).__name__
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -101,12 +109,22 @@ def _read_fits(data: bytes, source: str) -> Table:
         return Table(columns, {column.name: column.unit for column in hdu.columns if column.unit})
 
 
-def _read_votable(data: bytes, source: str) -> Table:
+def parse_votable(data: bytes) -> Any:
+    """Astropy's document, unless reading it would expand entities, open other files or blank a bad number."""
     from astropy.io import votable
 
-    document = votable.parse(io.BytesIO(data.removeprefix(b"\xef\xbb\xbf").lstrip()), verify="ignore")
+    if _REACHES_OUT.search(data):
+        raise ValueError("it defines XML entities or keeps its data in another file")
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("error", votable.exceptions.W30)
+        document = io.BytesIO(data.removeprefix(b"\xef\xbb\xbf").lstrip())
+        return votable.parse(document, verify="warn" if b"TABLEDATA" in data else "ignore")
+
+
+def _read_votable(data: bytes, source: str) -> Table:
+    document = parse_votable(data)
     if any(info.name == "QUERY_STATUS" and info.value == "OVERFLOW" for info in document.iter_info()):
-        say(f"{source}: the archive cut this result short at its row limit.")
+        warn(f"{source}: the archive cut this result short at its row limit.")
     table = document.get_first_table()
     units = {field.name: str(field.unit) for field in table.fields if field.unit}
     return Table(_from_astropy(table.to_table(use_names_over_ids=True)), units)
@@ -141,18 +159,19 @@ def _read_json(data: bytes, source: str) -> Table:
     return Table(columns, {f["name"]: f["unit"] for f in fields if f.get("unit")})
 
 
-def _read_ecsv(data: bytes, source: str) -> Table:
-    """Read here because Astropy refuses the ``null`` that Gaia writes for a missing value."""
+def ecsv_header(comments: list[str]) -> Any:
+    """What the comments at the top of an ECSV file say, as text, lists and dictionaries only."""
     import yaml
 
+    described = [line[2:].rstrip() for line in comments if line.startswith("# ") and "%ECSV" not in line[:8]]
+    return yaml.load("\n".join(described), yaml.BaseLoader)
+
+
+def _read_ecsv(data: bytes, source: str) -> Table:
+    """Read here because Astropy refuses the ``null`` that Gaia writes for a missing value."""
     text = _decode(data, source)
-    comments = []
-    for line in io.StringIO(text, newline=None):
-        if line.strip() and not line.startswith("#"):
-            break
-        comments.append(line)
-    described = "".join(line[2:] for line in comments if line.startswith("# ") and "%ECSV" not in line[:8])
-    header = yaml.load(described, yaml.BaseLoader)  # builds only text, lists and dictionaries
+    comments = list(takewhile(lambda line: line[0] == "#" or line.isspace(), io.StringIO(text, newline=None)))
+    header = ecsv_header(comments)
     fields = header["datatype"]
     layout = Layout(header.get("delimiter", " "), [f["name"] for f in fields], len(comments) + 1)
     cells = read_cells(text, layout, source)

@@ -1,9 +1,9 @@
-"""Giving types to the columns of a text table, and refusing numbers that can be read in two ways."""
+"""How text spells numbers and missing values, in spectra and in catalogs alike."""
 
 import polars as pl
 
 from oddstar.errors import InputError
-from oddstar.progress import say
+from oddstar.progress import warn
 from oddstar.tables.escapes import unguard_formulas
 
 MISSING = ["", "null", "NULL", "NaN", "nan", "NAN"]
@@ -11,22 +11,18 @@ MISSING = ["", "null", "NULL", "NaN", "nan", "NAN"]
 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
 
-# These mean it only among numbers: "NA" or "-" can be a flag or a note.
-_MISSING_NUMBER = [
-    *("null", "nan", "none", "na", "n/a", "<na>", "\\n", "?", "-", "--", "---", "\u2013", "\u2014"),
-    *SPREADSHEET_ERRORS,
+MISSING_NUMBER = [
+    *("", "null", "nan", "-nan", "none", "na", "n/a", "<na>", "indef", "\\n", "?"),
+    *("-", "--", "---", "\u2013", "\u2014", *SPREADSHEET_ERRORS),
 ]
+"""In lower case, what means it among numbers only: "NA" or "-" can be a flag or a note."""
+
+NUMBER = r"[+\u2212-]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[ed][+\u2212-]?[0-9]+)?|inf|infinity)"
+"""In lower case, with either decimal mark."""
+
 _DIGIT_STRINGS = ("flags_gspspec",)
-_SPACING = "[ '\u2019\u00a0\u202f\u2009]"
-_TWOFOLD_FIX = "Save the table with decimal points and without thousands separators."
-
-
-def _number_pattern(decimal: str, grouping: str) -> str:
-    whole = f"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:[{grouping}]|{_SPACING})[0-9]{{3}})+)"
-    return f"^(?:[+-]?{whole}(?:[{decimal}][0-9]*)?(?:e[+-]?[0-9]+)?|[+-]?inf)$"
-
-
-_WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
+_GROUPED = "[+-]?[1-9][0-9]{0,2}(?:[.,'\u2019 \u00a0\u202f\u2009][0-9]{3})+(?:[.,][0-9]*)?"
+_TWOFOLD = "^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def without_missing(text: pl.Series, missing: list[str] = MISSING) -> pl.Series:
@@ -37,43 +33,68 @@ def without_missing(text: pl.Series, missing: list[str] = MISSING) -> pl.Series:
 def typed_columns(cells: list[pl.Series], lines: pl.Series, source: str) -> list[pl.Series]:
     """Each column as integers, floats or booleans if every cell is one or is missing; else as text."""
     texts = [without_missing(column.str.strip_chars()) for column in cells]
-    commas = [text.name for text in texts if _proves_decimal_comma(text)]
-    if commas:
-        say(f"{source}: the commas in {commas[0]!r} and columns like it are read as decimal commas.")
-        for text in texts:
-            _refuse_grouping_points(text, lines, source)
-    return [_typed(text, bool(commas), lines, source) for text in texts]
+    comma = has_decimal_commas(texts)
+    if comma:
+        warn(f"{source}: the commas in its numbers are read as decimal commas.")
+    columns = [typed(text, lines, source, comma=comma) for text in texts]
+    for column in columns:
+        if column.dtype == pl.String and column.name.strip().lower() not in _DIGIT_STRINGS:
+            mention_stray_text(column, lines, source)
+    return columns
+
+
+def has_decimal_commas(texts: list[pl.Series]) -> bool:
+    """Whether a column of numbers has a comma that cannot separate thousands."""
+    spelled = (_words(text) for text in texts if text.str.contains(",", literal=True).any())
+    return any(
+        _are(words, NUMBER).all() and (words.str.contains(",") & ~words.str.contains(_TWOFOLD)).any()
+        for words in spelled
+    )
+
+
+def typed(text: pl.Series, lines: pl.Series, source: str, *, comma: bool) -> pl.Series:
+    """One of the `typed_columns`, given whether its file `has_decimal_commas`."""
+    if text.name.strip().lower() in _DIGIT_STRINGS:
+        return text
+    if not comma and (plain := _plain_numbers(text)) is not None:
+        return plain
+    words = _words(text)
+    if words.count() and words.drop_nulls().is_in(["true", "false"]).all():
+        return words == "true"
+    if (words.count() or not text.count()) and _are(words, f"{NUMBER}|{_GROUPED}").all():
+        plain = _plain_numbers(_with_points(words, lines, source, comma))
+        return text if plain is None else plain
+    return unguard_formulas(text)
+
+
+def numbers(text: pl.Series, lines: pl.Series, source: str = "", *, comma: bool = False) -> pl.Series:
+    """A column that must hold numbers, as Float64. True and false are 1 and 0."""
+    floats = text.cast(pl.Float64, strict=False)
+    if not comma and floats.null_count() == text.null_count():
+        return floats
+    words = _words(text.str.strip_chars()).replace({"true": "1", "false": "0"})
+    _refuse(~_are(words, f"{NUMBER}|{_GROUPED}"), text, lines, source, "where a number belongs.")
+    return _with_points(words, lines, source, comma).cast(pl.Float64)
 
 
 def mention_stray_text(text: pl.Series, lines: pl.Series, source: str) -> None:
     """Say why a column that is mostly numbers is read as text."""
     words = _words(text)
-    stray = words.is_not_null() & ~words.str.contains(f"{_WITH_POINT}|{_WITH_COMMA}")
+    stray = words.is_not_null() & ~_are(words, NUMBER)
     if 0 < stray.sum() <= words.count() / 2:
         row = stray.arg_true()[0]
-        say(
+        warn(
             f"{source}: column {text.name!r} is read as text, since line {lines[row]} has {text[row][:40]!r}."
         )
 
 
-def _typed(text: pl.Series, decimal_comma: bool, lines: pl.Series, source: str) -> pl.Series:
-    if text.name.strip().lower() in _DIGIT_STRINGS:
-        return text
-    if (numbers := _plain_numbers(text)) is not None:
-        return numbers
-    words = _words(text)
-    if words.count():
-        if words.drop_nulls().is_in(["true", "false"]).all():
-            return words == "true"
-        if (numbers := _spelled_numbers(words, decimal_comma, lines, source)) is not None:
-            return numbers
-        mention_stray_text(text, lines, source)
-    return unguard_formulas(text)
-
-
 def _words(text: pl.Series) -> pl.Series:
     words = text.str.to_lowercase().str.replace_all("\u2212", "-", literal=True)
-    return without_missing(words, _MISSING_NUMBER)
+    return without_missing(words, MISSING_NUMBER)
+
+
+def _are(words: pl.Series, pattern: str) -> pl.Series:
+    return words.str.contains(f"^(?:{pattern})$")
 
 
 def _plain_numbers(text: pl.Series) -> pl.Series | None:
@@ -88,36 +109,22 @@ def _plain_numbers(text: pl.Series) -> pl.Series | None:
     return integers if exact else text
 
 
-def _spelled_numbers(
-    words: pl.Series, decimal_comma: bool, lines: pl.Series, source: str
-) -> pl.Series | None:
-    """Numbers with decimal commas or grouped thousands. ``1,234`` is settled by the file's other numbers."""
-    with_point, with_comma = (words.str.contains(pattern).all() for pattern in (_WITH_POINT, _WITH_COMMA))
-    if with_comma and (decimal_comma or not with_point):
-        return _plain_numbers(words.str.replace_all(f"[.]|{_SPACING}", "").str.replace(",", "."))
-    if with_comma and (twofold := words.str.contains(",")).any():
-        row = twofold.arg_true()[0]
-        raise InputError(
-            f"{source}, line {lines[row]}: {words[row]!r} in column {words.name!r} may have a decimal comma "
-            f"or a thousands separator. {_TWOFOLD_FIX}"
-        )
-    return _plain_numbers(words.str.replace_all(f",|{_SPACING}", "")) if with_point else None
+def _with_points(words: pl.Series, lines: pl.Series, source: str, comma: bool) -> pl.Series:
+    """Numbers as Polars spells them. The mark that is not the file's own may separate thousands."""
+    other = words.str.contains("." if comma else ",", literal=True)
+    twofold = other & words.str.contains(_TWOFOLD)
+    grouped = ~_are(words, NUMBER) | (twofold & (twofold.sum() == other.sum()))
+    cause = "in column {!r}, which may have a thousands separator. Save it with decimal points only."
+    _refuse(grouped, words, lines, source, cause.format(words.name))
+    return words.str.replace(",", ".", literal=True).str.replace("d", "e", literal=True)
 
 
-def _proves_decimal_comma(text: pl.Series) -> bool:
-    if not text.str.contains("[0-9],[0-9]").any():
-        return False
-    words = _words(text)
-    return words.str.contains(_WITH_COMMA).all() and not words.str.contains(_WITH_POINT).all()
+def _refuse(bad: pl.Series, text: pl.Series, lines: pl.Series, source: str, cause: str) -> None:
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise InputError(f"{line_of(source, lines[row])} has {text[row][:40]!r} {cause}")
 
 
-def _refuse_grouping_points(text: pl.Series, lines: pl.Series, source: str) -> None:
-    """Beside decimal commas, a column of only ``5.866`` and the like may mean 5866."""
-    words = _words(text)
-    pointed = words.str.contains(".", literal=True)
-    if pointed.any() and all(words.str.contains(pattern).all() for pattern in (_WITH_POINT, _WITH_COMMA)):
-        row = pointed.arg_true()[0]
-        raise InputError(
-            f"{source}, line {lines[row]}: the point in {text[row]!r} (column {text.name!r}) may separate "
-            f"thousands, since other columns have decimal commas. {_TWOFOLD_FIX}"
-        )
+def line_of(source: str, line: int) -> str:
+    """A line's name in a message. Readers of spectra give no `source`, since their caller names the file."""
+    return f"{source}, line {line}" if source else f"line {line}"

@@ -117,7 +117,7 @@ def test_an_unknown_number_of_bins_spans_the_band_only_if_the_calcium_lines_agre
         flux_error=STARS.flux_error[:, window],
     )
     path = saved(tmp_path, table_file(trimmed, "bulk"))
-    assert "--grid FIRST LAST" in refusal(path)
+    assert "`grid=`" in refusal(path)
     assert_same_stars(read(path, grid=(847.5, 868.49)), trimmed)
 
 

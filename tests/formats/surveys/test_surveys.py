@@ -149,7 +149,7 @@ def test_a_damaged_galah_arm_is_named(real_data, tmp_path):
     )
     third = folder / "2101150001010053.fits"
     third.write_bytes(third.read_bytes()[:100_000])
-    assert f"{third.name}: it is a FITS file that is cut short" in refusal(folder)
+    assert f"{third.name}: it is cut short" in refusal(folder)
 
 
 def test_desi_arms_are_joined_and_sky_fibers_left_out(real_data):
@@ -175,7 +175,7 @@ def test_surveys_are_told_by_content(real_data, tmp_path):
 
 def test_real_catalogs_and_file_lists_are_refused_as_what_they_are(real_data):
     for path in [real_data / "lamost" / "labels.csv", *(real_data / "gaia-catalog").iterdir()]:
-        assert "--catalog" in refusal(path)
+        assert "`catalog=`" in refusal(path)
     for path in (real_data / "gaia-file-lists").iterdir():
         assert "holds no spectrum" in refusal(path)
 

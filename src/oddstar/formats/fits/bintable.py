@@ -1,188 +1,81 @@
-"""Spectra in FITS binary tables.
+"""FITS tables."""
 
-They are viewed in place, and not through Astropy, because an archive gives a file for each star, and
-Astropy takes longer to describe a table's columns than to read them.
-"""
-
-import math
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.errors import InputError
-from oddstar.formats.column_names import find_roles, medium_in, spectrum_roles
-from oddstar.formats.from_table import Rows, stack_arrays
+from oddstar.formats.column_names import Roles, medium_in, roles_among
 from oddstar.formats.limits import batch_stars
-from oddstar.spectra.joining import with_missing
+from oddstar.formats.rows import Rows, from_astropy, holds_arrays
 from oddstar.threads import chunks
 
-Bytes = NDArray[np.uint8]
 
-_BLOCK = 2880
-_MAX_HEADER_BLOCKS = 1000
-_CARD = re.compile(r"(.{8})= *(?:'((?:[^']|'')*)'|([^/]*))", re.DOTALL)
-_FORM = re.compile(r"([0-9]{0,9})([PQ]?)([LXBIJKAEDCM]).*")
-_TYPES = dict(zip("LXBIJKAEDCMPQ", "S1 u1 u1 >i2 >i4 >i8 S1 >f4 >f8 >c8 >c16 >u4 >u8".split(), strict=True))  # noqa: SIM905
-_META = {"SOURCEID": "source_id", "SOLUTION": "solution_id", "POS": "spatiallocation"}
-_DAMAGED = "it is a FITS file that is cut short or damaged. Download or copy it again."
+def column_names(hdu: Any) -> list[str]:
+    """A table's columns in lower case; none for an image."""
+    count = hdu.header.get("TFIELDS", 0)
+    return [str(hdu.header.get(f"TTYPE{index + 1}", "")).lower() for index in range(count)]
 
 
-@dataclass(frozen=True)
-class Part:
-    """A header, with its values as text, and the bytes that it describes."""
-
-    cards: dict[str, str]
-    data: Bytes
-
-    @property
-    def names(self) -> list[str]:
-        """The columns in lower case; none unless this is a binary table."""
-        count = _count(self.cards, "TFIELDS") if self.cards.get("XTENSION") == "BINTABLE" else 0
-        return [self.cards.get(f"TTYPE{number}", "").lower() for number in range(1, min(count, 999) + 1)]
-
-    @property
-    def has_flux(self) -> bool:
-        return find_roles(tuple(self.names)).flux is not None
-
-
-def parts_of(file: Bytes) -> list[Part]:
-    """Each header and its data. Raises `InputError` unless all of them are whole."""
-    parts: list[Part] = []
-    at = 0
-    while not parts or (at < len(file) and b"XTENSION".startswith(file[at : at + 8].tobytes())):
-        cards, at = _header(file, at)
-        axes = [_count(cards, f"NAXIS{axis + 1}") for axis in range(min(_count(cards, "NAXIS"), 999))]
-        values = (math.prod(axes) if axes else 0) + _count(cards, "PCOUNT", "0")
-        size = values * _count({"BITPIX": cards.get("BITPIX", "").lstrip("-")}, "BITPIX") // 8
-        if at + size > len(file):
-            raise InputError(_DAMAGED)
-        parts.append(Part(cards, file[at : at + size]))
-        at += size + -size % _BLOCK
-    return parts
-
-
-def _header(file: Bytes, start: int) -> tuple[dict[str, str], int]:
-    cards: dict[str, str] = {}
-    for at in range(start, min(len(file) - _BLOCK + 1, start + _MAX_HEADER_BLOCKS * _BLOCK), _BLOCK):
-        block = file[at : at + _BLOCK].tobytes().decode("latin-1")
-        for offset in range(0, _BLOCK, 80):
-            if block.startswith("END     ", offset):
-                return cards, at + _BLOCK
-            if card := _CARD.match(block, offset, offset + 80):
-                cards.setdefault(card[1].rstrip(), (card[2] or card[3] or "").replace("''", "'").strip())
-    raise InputError(_DAMAGED)
-
-
-def _count(cards: dict[str, str], key: str, default: str = "") -> int:
-    text = cards.get(key, default).removeprefix("+")
-    if not text.isdecimal():
-        raise InputError(_DAMAGED)
-    return int(text)
-
-
-@dataclass(frozen=True)
-class _Column:
-    name: str
-    number: int
-    letter: str
-    """The FITS type of its values."""
-    cells: NDArray[Any]
-    """(rows, values in each); for arrays of varying length, (rows, 2) lengths and places in the heap."""
-    varying: bool
-
-    @property
-    def has_arrays(self) -> bool:
-        return self.letter != "A" and (self.varying or self.cells.shape[1] != 1)
-
-
-def rows_in(tables: Sequence[Part], primary: Part) -> Iterator[Rows]:
-    if len(tables) > 1 and not all("SOURCEID" in table.cards for table in tables):
-        raise InputError(
-            f"it has {len(tables)} tables with a flux column. Save the one that you want on its own."
-        )
-    for table in tables:
-        cards, roles = table.cards, spectrum_roles(table.names)
-        columns = {column.name: column for column in _columns(table)}
-        meta = {name: cards[key] for key, name in _META.items() if key in cards}
-        units = {name: cards.get(f"TUNIT{column.number}", "") for name, column in columns.items()}
-        if roles.wavelength:
-            ucd = cards.get(f"TUCD{columns[roles.wavelength].number}", "")
-            meta["medium"] = medium_in(cards, ucd) or medium_in(primary.cards)
-        flux = columns[roles.per_bin[0]]
-        bins = int(flux.cells[:, 0].max()) if flux.varying else flux.cells.shape[1]
-        wanted = [
-            c for c in columns.values() if c.name in roles.per_bin or not (c.has_arrays or c.letter in "XCM")
-        ]
-        for rows in chunks(len(flux.cells), batch_stars(bins)) if flux.has_arrays else [slice(None)]:
-            yield Rows({column.name: _values(table, column, rows) for column in wanted}, units, meta)
-
-
-def _columns(table: Part) -> Iterator[_Column]:
-    width, count = _count(table.cards, "NAXIS1"), _count(table.cards, "NAXIS2")
-    if not count:
-        raise InputError("its table has no rows.")
-    if not 0 < width * count <= len(table.data):
-        raise InputError(_DAMAGED)
-    rows, start = table.data[: width * count].reshape(count, width), 0
-    for number, name in enumerate(table.names, 1):
-        form = _FORM.fullmatch(table.cards.get(f"TFORM{number}", "").upper())
-        if form is None:
-            raise InputError(_DAMAGED)
-        repeat, pointer, letter = int(form[1] or 1), form[2], form[3]
-        dtype = np.dtype(_TYPES[pointer or letter])
-        end = start + dtype.itemsize * (2 if pointer else math.ceil(repeat / 8) if letter == "X" else repeat)
-        if end > width:
-            raise InputError(_DAMAGED)
-        yield _Column(name, number, letter, rows[:, start:end].view(dtype), bool(pointer))
-        start = end
-    if start != width:
-        raise InputError(_DAMAGED)
-
-
-def _values(table: Part, column: _Column, rows: slice) -> NDArray[Any]:
-    cells: Any = list(_from_heap(table, column, rows)) if column.varying else column.cells[rows]
-    if column.letter == "A":
-        return np.array(
-            [cell.tobytes().partition(b"\0")[0].decode(errors="replace").strip() for cell in cells]
-        )
-    values = (
-        stack_arrays(cells, column.name) if column.varying else cells if column.has_arrays else cells[:, 0]
+def table_rows(hdu: Any, cards: Mapping[str, Any]) -> Iterator[Rows]:
+    names = column_names(hdu)
+    units, ucds, nulls = (
+        {name: hdu.header.get(f"{key}{index}", "") for index, name in enumerate(names, 1)}
+        for key in ("TUNIT", "TUCD", "TNULL")
     )
-    if column.letter == "L":
-        return values == b"T"
-    return _physical(values.astype(values.dtype.newbyteorder("=")), table.cards, column.number)
+    for roles, columns in in_batches(hdu.data, names, nulls):
+        yield Rows(columns, units, cards, medium_in(cards, ucds.get(roles.wavelength or "", "")))
 
 
-def _from_heap(table: Part, column: _Column, rows: slice) -> Iterator[NDArray[Any]]:
-    dtype = np.dtype(_TYPES[column.letter])
-    heap = _count(table.cards, "THEAP", str(len(column.cells) * _count(table.cards, "NAXIS1")))
-    for length, place in column.cells[rows].tolist():
-        start, end = heap + place, heap + place + length * dtype.itemsize
-        if length and end > len(table.data):
-            raise InputError(_DAMAGED)
-        yield table.data[start:end].view(dtype)
+def in_batches(
+    records: Any, names: list[str], nulls: Mapping[str, Any] | None = None
+) -> Iterator[tuple[Roles, dict[str, NDArray[Any]]]]:
+    """The columns of one of Astropy's record arrays, but for arrays that play no part."""
+    roles = roles_among(names)
+    if roles.flux is None or not len(records):
+        yield roles, dict.fromkeys(names, np.empty(0))
+        return
+    fields = dict(zip(names, records.dtype.names, strict=True))
+    first = records[:1][fields[roles.flux]]
+    for rows in chunks(len(records), batch_stars(first[0].size)) if holds_arrays(first) else [slice(None)]:
+        batch, columns = records[rows], {}
+        for name, field in fields.items():
+            values, null = batch[field], (nulls or {}).get(name)
+            if isinstance(null, int) and values.dtype.kind in "iu":
+                values = np.ma.masked_equal(values, null)
+            if name in roles.per_bin or not (holds_arrays(values) or values.dtype.kind == "c"):
+                columns[name] = from_astropy(values, name)
+        yield roles, columns
 
 
-def _physical(stored: NDArray[Any], cards: dict[str, str], number: int) -> NDArray[Any]:
-    """``TZERO + TSCAL * stored``, with TNULL as missing."""
-    try:
-        scale = float(cards.get(f"TSCAL{number}", "1").replace("D", "E"))
-        zero = float(cards.get(f"TZERO{number}", "0").replace("D", "E"))
-        null = (
-            int(cards[f"TNULL{number}"]) if f"TNULL{number}" in cards and stored.dtype.kind in "iu" else None
-        )
-    except ValueError as error:
-        raise InputError(_DAMAGED) from error
-    if scale == 1 and zero == 0:
-        values = stored
-    elif scale == 1 and stored.dtype.kind == "i" and zero == -np.iinfo(stored.dtype).min:
-        unsigned = np.dtype(f"u{stored.itemsize}")  # This is how FITS holds unsigned integers.
-        values = stored.view(unsigned) + unsigned.type(zero)
-    else:
-        with np.errstate(all="ignore"):
-            values = zero + scale * stored.astype(np.float64)
-    return values if null is None else with_missing(values, stored == null)
+def stored_columns(hdu: Any) -> dict[str, NDArray[Any]]:
+    """A survey's table by upper-case name.
+
+    Describing the columns takes Astropy most of the time that it needs for a small file. A survey's files
+    share a few layouts, so it describes each only once.
+    """
+    layout = tuple((key, hdu.header[key]) for key in hdu.header if key.startswith(("TTYPE", "TFORM")))
+    dtype = _stored_type(layout)
+    if dtype is None or dtype.itemsize != hdu.header["NAXIS1"] or _is_scaled(hdu.header):
+        return {name.upper(): hdu.data[name] for name in hdu.data.names}
+    place = hdu.fileinfo()
+    place["file"].seek(place["datLoc"])
+    records = np.frombuffer(place["file"].read(dtype.itemsize * hdu.header["NAXIS2"]), dtype)
+    return {name.upper(): records[name] for name in dtype.names or ()}
+
+
+def _is_scaled(header: Any) -> bool:
+    return any(key.startswith(("TSCAL", "TZERO")) for key in header)
+
+
+@lru_cache(maxsize=256)
+def _stored_type(layout: tuple[tuple[str, str], ...]) -> np.dtype[Any] | None:
+    from astropy.io import fits
+
+    cards = dict(layout)
+    forms = [(cards[key.replace("TFORM", "TTYPE")], form) for key, form in layout if "TFORM" in key]
+    if any("P" in form or "Q" in form for _, form in forms):  # arrays of varying length
+        return None
+    return fits.ColDefs([fits.Column(name, form) for name, form in forms]).dtype.newbyteorder(">")

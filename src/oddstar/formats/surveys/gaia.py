@@ -1,6 +1,8 @@
 """Telling Gaia's RVS spectra from its other products, and their grid when a file has no wavelengths."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,8 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.options import ReadOptions
-from oddstar.formats.wavelengths import even_grid
+from oddstar.formats.assembly import Found, assuming, one_id
+from oddstar.formats.from_table import spectra_in
+from oddstar.formats.options import ReadOptions, unit_name
+from oddstar.formats.rows import Rows
+from oddstar.formats.sources import Source
+from oddstar.formats.wavelengths import Axis, even_grid
 from oddstar.spectra.lines import CA_TRIPLET
 from oddstar.spectra.normalization import median_flux
 from oddstar.spectra.resampling import find_bins, same_grid
@@ -19,9 +25,8 @@ from oddstar.tables.credits import GAIA_CREDIT
 RVS_BAND = (846.0, 870.0)
 """The first and last wavelength of Gaia's RVS spectra, in vacuum nm."""
 DR3_BINS = 2401
-RVS_COLUMNS = ("ra", "dec", "combined_transits", "combined_ccds", "deblended_ccds")
-"""What the archive gives with each spectrum."""
 
+_COUNTS = ("combined_transits", "combined_ccds", "deblended_ccds")
 _DR3_GRID = even_grid(*RVS_BAND, DR3_BINS)
 _DR4_BINS = 961
 _XP_GRID = even_grid(336, 1020, 343)
@@ -40,70 +45,88 @@ def rvs_origin(*, simulated: bool) -> Origin:
     return replace(real, survey="Simulated Gaia RVS", simulated=True, credit="") if simulated else real
 
 
-def _refusal(product: str) -> InputError:
-    return InputError(f"it holds {product}, not RVS spectra. Move it away, or pass it over with --skip-bad.")
+def matches(rows: Rows) -> bool:
+    """Any table may be Gaia's, since people save its spectra with nothing but their grid to show it."""
+    return True
 
 
-def refuse_other_products(names: Collection[str]) -> None:
-    """Raise `InputError` if these are the columns of another of Gaia's products."""
+def read(rows: Rows, source: Source, options: ReadOptions) -> Iterator[Found]:
     for column, product in _PRODUCTS.items():
-        if column in names:
+        if column in rows.columns:
             raise _refusal(product)
+    from_archive = "solution_id" in rows.columns or "SOLUTION_ID" in rows.cards or "SOLUTION" in rows.cards
+    for found in spectra_in(rows, options):
+        found = _from_archive(found, rows) if from_archive else found
+        grid, assumed = _rvs_grid(found, options, from_archive)
+        if grid is not None:
+            origin = assuming(rvs_origin(simulated=found.origin.simulated), *assumed)
+            found = replace(found, axis=Axis(grid, "nm", air=False), origin=origin)
+        yield found
 
 
-def check_archive_grid(wavelength: NDArray[np.float64]) -> None:
-    """Raise `InputError` if a spectrum from Gaia's archive is an XP spectrum, or has lost its end."""
-    if same_grid(_XP_GRID, wavelength):
-        raise _refusal(_XP_SAMPLED)
-    if len(wavelength) < DR3_BINS and same_grid(_DR3_GRID[: len(wavelength)], wavelength):
-        raise InputError(
-            f"it is cut short: the spectrum ends at {wavelength[-1]:g} nm, not {RVS_BAND[1]:g}. "
-            "Download it again."
-        )
+def _refusal(product: str) -> InputError:
+    return InputError(f"it holds {product}, not RVS spectra. Move it away, or add `skip_bad=True`.")
 
 
-def check_archive_ids(ids: NDArray[Any]) -> None:
-    """Raise `InputError` if a table from Gaia's archive has gained a row that is no star, such as a total."""
-    if ids.dtype.kind == "U" and (
-        stray := next((text for text in ids.tolist() if not text[-1:].isdigit()), None)
-    ):
+def _from_archive(found: Found, rows: Rows) -> Found:
+    """With what the archive puts in the header of a file for one star."""
+    ids = one_id(rows.cards["SOURCEID"]) if "SOURCEID" in rows.cards else found.source_id
+    texts = ids.tolist() if ids is not None and ids.dtype.kind == "U" else []
+    if stray := next((text for text in texts if not text[-1:].isdigit()), None):  # such as a row of totals
         raise InputError(f"it is a Gaia table, but one row's id is {stray[:40]!r}. Remove that row.")
+    counts = {name: str(rows.cards.get(name.upper())) for name in _COUNTS}
+    columns: dict[str, Any] = {name: int(n) for name, n in counts.items() if re.fullmatch("[0-9]{1,9}", n)}
+    with suppress(ValueError):
+        place = rows.cards.get("SPATIALLOCATION", rows.cards.get("POS", ""))
+        cells = re.findall(r"[^\s,()\[\]]+", place) if isinstance(place, str) else np.ravel(place)
+        columns["ra"], columns["dec"] = map(float, cells)
+    columns |= {name: values for name, values in found.columns.items() if name != "solution_id"}
+    return replace(found, source_id=ids, columns=columns)
 
 
-def is_rvs_grid(wavelength: NDArray[np.float64]) -> bool:
+def _rvs_grid(found: Found, options: ReadOptions, from_archive: bool) -> tuple[Any, tuple[str, ...]]:
+    """The wavelengths if these are RVS spectra, else None; and what was assumed to get them."""
+    counted, axis = "combined_transits" in found.columns, found.axis
+    if axis is None:
+        return _implied_grid(found.flux, options, from_archive, counted)
+    if axis.values.dtype.kind != "f" or len(axis.values) < 2 or axis.air:
+        return None, ()
+    values = axis.values / (10 if unit_name(axis.unit or "") == "angstrom" or axis.values[0] > 8000 else 1)
+    rising = values if values[0] < values[-1] else values[::-1]
+    if from_archive and same_grid(_XP_GRID, rising):
+        raise _refusal(_XP_SAMPLED)
+    if from_archive and len(rising) < DR3_BINS and same_grid(_DR3_GRID[: len(rising)], rising):
+        raise InputError(
+            f"it is cut short: the spectrum ends at {rising[-1]:g} nm, not 870. Download it again."
+        )
+    if not RVS_BAND[0] - 1 < rising[0] < rising[-1] < RVS_BAND[1] + 1:
+        return None, ()
+    on_grid = _is_rvs_grid(rising) and not (options.air and found.source_id is None)
+    return values if from_archive or counted or on_grid else None, ()
+
+
+def _is_rvs_grid(wavelength: NDArray[np.float64]) -> bool:
     """Whether these are even bins over the RVS band, or DR3's bins with no more than their ends trimmed."""
     if len(wavelength) >= 2000 and find_bins(_DR3_GRID, wavelength):
         return True
     return same_grid(even_grid(*RVS_BAND, len(wavelength)), wavelength)
 
 
-def implied_grid(
-    flux: NDArray[Any], names: Collection[str], options: ReadOptions
-) -> tuple[NDArray[np.float64], tuple[str, ...]]:
-    """The wavelengths of a table that has none, and what was assumed to get them.
-
-    Parameters
-    ----------
-    flux : (n, bins)
-    names : the table's columns
-    """
+def _implied_grid(
+    flux: NDArray[Any], options: ReadOptions, from_archive: bool, counted: bool
+) -> tuple[Any, tuple[str, ...]]:
     bins = flux.shape[1]
-    from_rvs = "combined_transits" in names
-    if bins == len(_XP_GRID) and "solution_id" in names and not from_rvs:
+    if bins == len(_XP_GRID) and from_archive and not counted:
         raise _refusal(_XP_SAMPLED)
-    band = even_grid(*RVS_BAND, bins)
-    if bins == DR3_BINS and from_rvs:
-        return band, ()
+    if bins == DR3_BINS and counted:
+        return _DR3_GRID, ()
     first, last = options.grid or RVS_BAND
+    grid = even_grid(first, last, bins)
     assumed = f"No wavelengths are given: the {bins} bins were spread evenly from {first:g} to {last:g} nm"
     if options.grid:
-        return even_grid(first, last, bins), (f"{assumed}, as --grid says.",)
-    if bins in (DR3_BINS, _DR4_BINS) or _shows_triplet(band, flux):
-        return band, (f"{assumed}, the band of Gaia's RVS; --grid sets another range.",)
-    raise InputError(
-        f"it gives no wavelengths, and its {bins} bins are not a known Gaia RVS grid. "
-        "Add a wavelength column, or give the first and last wavelength with --grid FIRST LAST."
-    )
+        return grid if counted or _is_rvs_grid(grid) else None, (f"{assumed}, as `grid=` says.",)
+    known = bins in (DR3_BINS, _DR4_BINS) or _shows_triplet(grid, flux)
+    return grid if known else None, (f"{assumed}, the band of Gaia's RVS; `grid=` sets another range.",)
 
 
 def _shows_triplet(wavelength: NDArray[np.float64], flux: NDArray[Any]) -> bool:

@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass, field, replace
 
 from oddstar.errors import InputError
-from oddstar.formats.column_names import find_roles, spectrum_roles
+from oddstar.formats.column_names import find_roles
 from oddstar.formats.options import unit_name
-from oddstar.formats.text.decimals import MISSING, NUMBER
+from oddstar.tables.delimited import SEPARATORS
+from oddstar.tables.spelling import MISSING_NUMBER, NUMBER
 
 MAX_TITLE_LINES = 200
 """How many lines that are neither comments nor blank may stand above the table."""
 
-_SEPARATORS = (";", "\t", "|", ",", " ")
 _BARE_NAMES = ("wavelength", "flux", "flux_error")
 _OF_OTHER_TABLES = {
     "source_id", "designation", "obsid", "id", "ra", "time", "mjd", "bjd", "jd", "mag", "teff",
@@ -46,7 +46,7 @@ def find_header(head: bytes) -> Header:
     for number, match in enumerate(_LINE.finditer(head), 1):
         line = match[1][:_LOOK_AT].decode("utf-8-sig", "replace").strip(" ")
         if line.strip() and not line.lstrip().startswith("#"):
-            for separator in _SEPARATORS:
+            for separator in SEPARATORS:
                 cells = _cells(line, separator)
                 if _are_names(cells):
                     return _named(
@@ -59,7 +59,8 @@ def find_header(head: bytes) -> Header:
             if titles > MAX_TITLE_LINES:
                 break
         above.append(line)
-    _refuse_table(above)
+    if other := _other_table(above):
+        return other
     raise InputError("it holds no spectrum: no line names a flux column, and none is a row of numbers.")
 
 
@@ -87,11 +88,11 @@ def _are_names(cells: list[str]) -> bool:
 
 
 def _are_numbers(cells: list[str]) -> bool:
-    numeric = [bool(NUMBER.fullmatch(cell.replace(",", "."))) for cell in cells]
+    numeric = [bool(re.fullmatch(NUMBER, cell)) for cell in cells]
     return (
         len(cells) > 1
         and numeric[0]
-        and all(ok or c in MISSING for ok, c in zip(numeric, cells, strict=True))
+        and all(ok or c in MISSING_NUMBER for ok, c in zip(numeric, cells, strict=True))
     )
 
 
@@ -119,8 +120,9 @@ def _bare(header: Header, width: int, above: list[str]) -> Header:
     names = next((cells for cells in rows if len(cells) == width and _are_names(cells)), None)
     if names is not None:
         header = replace(header, names=tuple(names))
+    elif other := _other_table(above):
+        return other
     else:
-        _refuse_table([line for line in above if not line.lstrip().startswith("#")])
         if width > len(_BARE_NAMES):
             raise InputError(
                 f"it has {width} columns of numbers and no names for them. "
@@ -136,11 +138,12 @@ def _bare(header: Header, width: int, above: list[str]) -> Header:
     return replace(header, units={header.names[0]: unit.strip("[]()")} if len(unit.strip("[]()")) > 1 else {})
 
 
-def _refuse_table(lines: list[str]) -> None:
-    """Say what a table is, if one of these lines heads a catalog or a light curve."""
+def _other_table(lines: list[str]) -> Header | None:
+    """The names of a catalog or a light curve, if one of these lines heads one."""
     for line in lines:
-        for separator in () if line.lstrip().startswith("#") else _SEPARATORS:
+        for separator in () if line.lstrip().startswith("#") else SEPARATORS:
             cells = _cells(line, separator)
-            if len(cells) > 1 and _OF_OTHER_TABLES & set(cells) and not any(map(NUMBER.fullmatch, cells)):
-                spectrum_roles(cells)
-                raise InputError(f"its columns are {', '.join(cells[:6])}, and none is the wavelength.")
+            numeric = any(re.fullmatch(NUMBER, cell) for cell in cells)
+            if len(cells) > 1 and _OF_OTHER_TABLES & set(cells) and not numeric:
+                return Header(separator, tuple(cells), 0, 0)
+    return None
