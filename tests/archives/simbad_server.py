@@ -11,6 +11,7 @@
 import io
 import json
 import math
+import re
 
 from astropy.io import votable
 
@@ -34,6 +35,11 @@ def _distance(first, second):
     return math.degrees(2 * math.asin(min(math.sqrt(haversine), 1)))
 
 
+def _plain(name):
+    """SIMBAD takes ``Vega`` for ``NAME Vega``, ``RR Lyr`` for ``V* RR Lyr`` and ``BD+8`` for ``BD +08``."""
+    return re.sub(r"^(name|v?\*) |(?<=\+)0|\s", "", name.lower())
+
+
 class SimbadServer(Server):
     """Serves the same objects at /main and /mirror. ``fail("/main", Reply(status=503))`` takes one down."""
 
@@ -45,10 +51,14 @@ class SimbadServer(Server):
             database.create_function(shape, -1, lambda frame, *numbers: json.dumps(numbers))
         database.create_function("DISTANCE", 2, _distance)
         database.create_function("CONTAINS", 2, lambda a, b: _distance(a, b) <= json.loads(b)[2])
+        database.create_collation("resolved", lambda a, b: (_plain(a) > _plain(b)) - (_plain(a) < _plain(b)))
+        database.execute("PRAGMA automatic_index = OFF")  # Its filter would pass over that rule.
         types = [{"otype": otype, "description": text} for otype, text in DESCRIPTIONS.items()]
         add_table(database, "otypedef", ["otype", "description", "label"], types)
 
-    def add(self, main_id, otype="*", *, ids=(), ra=0.0, dec=-89.0, sp_type=None, nbref=1):
+    def add(
+        self, main_id, otype="*", *, ids=(), ra=0.0, dec=-89.0, pmra=None, pmdec=None, sp_type=None, nbref=1
+    ):
         """Add an object, at its J2000 position, known by `main_id` and `ids`."""
         oid = len(self._objects)
         self._objects.append(
@@ -59,6 +69,10 @@ class SimbadServer(Server):
                 "sp_type": sp_type,
                 "ra": ra,
                 "dec": dec,
+                "pmra": pmra,
+                "pmdec": pmdec,
+                "oidref": oid,
+                "ids": "|".join([main_id, *ids]),
                 "nbref": nbref,
             }
         )
@@ -79,9 +93,15 @@ class SimbadServer(Server):
             return Reply(status=404)
         database = self._database
         add_table(
-            database, "basic", ["oid", "main_id", "otype", "sp_type", "ra", "dec", "nbref"], self._objects
+            database,
+            "basic",
+            ["oid", "main_id", "otype", "sp_type", "ra", "dec", "pmra", "pmdec", "nbref"],
+            self._objects,
         )
-        add_table(database, "ident", ["oidref", "id"], self._identifiers)
+        add_table(database, "ids", ["oidref", "ids"], self._objects)
+        database.execute("DROP TABLE IF EXISTS ident")
+        database.execute("CREATE TABLE ident (oidref, id COLLATE resolved)")
+        database.executemany("INSERT INTO ident VALUES (:oidref, :id)", self._identifiers)
         if "UPLOAD" in request.form:
             name, part = request.form["UPLOAD"].split(",param:")
             upload = votable.parse_single_table(io.BytesIO(request.form[part].encode())).array

@@ -28,7 +28,7 @@ def test_every_program_or_a_named_one_loads_the_table_exactly(tmp_path, capsys):
             send_table(TABLE, "odd")
         topcat, aladin = hub.start_program("topcat"), hub.start_program("Aladin")
         hub.start_program("broken", refusal="out of memory")
-        assert send_table(TABLE, "odd <é>\0", units={"ra": "deg"}, gaia_ids=True) == ["topcat", "Aladin"]
+        assert send_table(TABLE, "odd <é>\0", units={"ra": "deg"}, release="DR3") == ["topcat", "Aladin"]
         assert "broken did not load the table: out of memory" in capsys.readouterr().err
         assert send_table(TABLE.head(1), "one", to="ALADIN") == ["Aladin"]
         with pytest.raises(InputError, match="out of memory"):

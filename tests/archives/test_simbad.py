@@ -1,5 +1,6 @@
 import astropy.units as u
 import numpy as np
+import polars as pl
 import pytest
 from astropy.coordinates import SkyCoord
 
@@ -33,7 +34,9 @@ def test_the_nearest_object_within_six_arcseconds_wins_but_not_a_planet_at_its_s
     server.add("its star", ra=10, dec=ARCSEC)
     server.add("just inside", ra=20, dec=5.9 * ARCSEC)
     server.add("just outside", ra=30, dec=6.1 * ARCSEC)
-    found = simbad.by_position(*server.client, np.array([10.0, 20, 30]), np.zeros(3)).sort("star")
+    not_gaias = dict.fromkeys(["gaia_ra", "gaia_dec", "epoch"], np.nan)
+    stars = pl.DataFrame({"ra": [10.0, 20, 30], "dec": 0.0, "name": None, **not_gaias})
+    found = simbad.by_position(*server.client, stars).sort("star")
     assert found.select("star", "main_id").rows() == [(0, "its star"), (1, "just inside")]
     assert found["separation"].to_list() == pytest.approx([1, 5.9])
 
@@ -43,3 +46,11 @@ def test_a_name_with_quotes_stays_text_in_the_query(server):
     server.add("HD 1")
     found = simbad.by_name(*server.client, ["x') OR ('a' = 'a", "NAME Barnard's star"])
     assert found.select("star", "main_id", "description").rows() == [(1, "NAME Barnard's star", "Star")]
+
+
+def test_names_that_simbad_spells_otherwise_are_found(server):
+    server.add("* alf Lyr", ids=["NAME Vega"])
+    server.add("V* RR Lyr")
+    server.add("* alf Aql", ids=["BD+08  4236"])
+    found = simbad.by_name(*server.client, ["Vega", "RR Lyr", "Nobody", "BD+8 4236"]).sort("star")
+    assert found.select("star", "main_id").rows() == [(0, "* alf Lyr"), (1, "V* RR Lyr"), (3, "* alf Aql")]

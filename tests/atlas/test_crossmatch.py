@@ -6,6 +6,7 @@ import pytest
 import oddstar
 from oddstar.atlas import crossmatch as module
 from oddstar.atlas.crossmatch import cached_matches, crossmatch
+from oddstar.atlas.identities import star_links
 from oddstar.errors import InputError
 from oddstar.store.stars import Stars
 from tests.archives.named_stars import DEC, IDS, RA, STARS, build_named
@@ -94,9 +95,9 @@ def test_a_rebuild_keeps_answers_and_a_fast_star_is_then_found_at_simbads_epoch(
 
 
 def test_text_ids_are_names_only_for_stars_without_a_position(tmp_path, simbad):
-    ids = np.array([f"HD {number}" for number in range(STARS)])
+    ids = np.array([f"HIP {number}" for number in range(STARS)])
     ids[3] = "étoile"
-    simbad.add("* alf Tst", ids=["HD 1", "HD 2"])
+    simbad.add("* alf Tst", ids=["HIP 1", "HIP 2"])
     ra = np.where(np.isin(np.arange(STARS), [2, 3]), -9999, RA)
     stars = build_named(tmp_path, ids, gaia=False, ra=ra, dec=DEC).stars
     table = crossmatch(stars, stars.rows_of(ids[1:4]))
@@ -119,3 +120,41 @@ def test_a_damaged_cache_says_what_to_do(stars):
     (stars.path / "simbad.parquet").write_bytes(b"PAR1")
     with pytest.raises(InputError, match=r"simbad\.parquet cannot be read\. Delete it"):
         cached_matches(stars)
+
+
+def test_a_later_release_is_asked_for_exported_and_linked_under_its_own_name(tmp_path, simbad):
+    names = np.array([f"Gaia DR4 {number}" for number in IDS])
+    atlas = build_named(tmp_path, step=0.025, designation=names, ra=RA + 0.5, dec=DEC)
+    simbad.add("the DR4 star", ids=[names[0]])
+    assert ask(atlas.stars, 0)["simbad_name"].to_list() == ["the DR4 star"]
+    assert atlas.select(f"source_id IN ('{names[0]}')").to_astropy(["source_id"])["designation"] == names[0]
+    links = star_links(atlas.stars, atlas.row_of(names[0]))
+    assert links["SIMBAD"] == f"{simbad.url}/main/sim-id?Ident=Gaia+DR4+{IDS[0]}"
+    assert "gaiadr4.gaia_source" in links["Gaia archive"]
+    with pytest.raises(InputError, match="is not a DR4 id"):
+        atlas.star(f"Gaia DR3 {IDS[0]}")
+
+
+def test_ids_on_another_grid_than_that_of_dr3_are_not_called_dr3(tmp_path):
+    atlas = build_named(tmp_path, step=0.025, ra=RA + 0.5, dec=DEC)
+    assert ask(atlas.stars, 0)["simbad_status"].to_list() == ["no match"]
+    assert b"DR3" not in atlas.select().to_bytes("csv")
+    assert "DR3" not in str(star_links(atlas.stars, 0)).upper()
+
+
+def test_a_star_with_another_id_of_the_same_release_is_no_match_however_near(stars, simbad):
+    simbad.add("companion", ids=["Gaia DR3 77"], ra=RA[5], dec=60 + 0.5 * ARCSEC)
+    simbad.add("bystander", ids=["Gaia DR2 78"], ra=RA[6], dec=60 + 3 * ARCSEC)
+    simbad.add("known from DR2", ids=["Gaia DR2 79"], ra=RA[7], dec=60 - 3.2 * ARCSEC, pmra=0, pmdec=200)
+    assert ask(stars, 5, 6, 7)["simbad_name"].to_list() == [None, None, "known from DR2"]
+
+
+def test_gaia_ids_on_another_surveys_spectra_are_matched_at_gaias_epoch(tmp_path, simbad):
+    star, ra, dec = 5817850518933465216, 252.35787028, -63.58134854
+    ids = np.array([star, *range(1, STARS)])
+    motion = {"pmra": np.zeros(STARS), "pmdec": np.full(STARS, 1000.0)}
+    places = {"ra": np.full(STARS, ra), "dec": np.full(STARS, dec)}
+    stars = build_named(tmp_path, ids, gaia=False, **places, **motion).stars
+    simbad.add("itself", ids=[f"Gaia DR3 {star}"], ra=ra, dec=dec - 16 * ARCSEC, pmra=0, pmdec=1000)
+    simbad.add("bystander", ids=["Gaia DR3 5"], ra=ra, dec=dec + 2 * ARCSEC)
+    assert crossmatch(stars, stars.rows_of([star, 1]))["simbad_name"].to_list() == ["itself", "bystander"]

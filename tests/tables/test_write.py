@@ -2,21 +2,26 @@ import csv
 import errno
 import io
 import json
+import shutil
+import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 import pytest
 from astropy.io import fits, votable
 from astropy.table import Table
+from astropy.units import UnrecognizedUnit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddstar.errors import InputError
-from oddstar.tables import write as export
+from oddstar.tables import fits_writer
 from oddstar.tables.catalog import read_catalog
+from oddstar.tables.credits import GAIA_CREDIT
 from oddstar.tables.escapes import from_ascii
-from oddstar.tables.write import MEDIA_TYPES, table_bytes, write_table
+from oddstar.tables.write import MEDIA_TYPES, export_table, table_bytes, to_astropy, write_table
 
 ID = 4296238438875177601
 TABLE = pl.DataFrame(
@@ -70,7 +75,7 @@ def test_values_and_units_come_back_through_our_reader(tmp_path, format, rows):
 @pytest.mark.parametrize("format", ["csv", "ecsv", "fits", "vot"])
 def test_astropy_reads_it_with_no_options(tmp_path, format):
     path = tmp_path / f"stars.{format}"
-    write_table(TABLE, path, units={"pmra": "mas/yr"}, meta={"selection": SELECTION}, gaia_ids=True)
+    write_table(TABLE, path, units={"pmra": "mas/yr"}, meta={"selection": SELECTION}, release="DR3")
     table = Table.read(path)
     for name in ("source_id", "pmra", "transits"):
         assert table[name].tolist() == TABLE[name].to_list()
@@ -140,11 +145,11 @@ def test_characters_that_xml_forbids_are_replaced():
 
 def test_a_designation_that_the_table_has_is_kept():
     table = pl.DataFrame({"source_id": [5], "designation": ["Gaia DR4 5"]})
-    assert b'source_id,designation,provenance\n5,"Gaia DR4 5",' in table_bytes(table, "csv", gaia_ids=True)
+    assert b'source_id,designation,provenance\n5,"Gaia DR4 5",' in table_bytes(table, "csv", release="DR3")
 
 
 def test_a_failed_export_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "MAX_FITS_TEXT_BYTES", 10)
+    monkeypatch.setattr(fits_writer, "MAX_FITS_TEXT_BYTES", 10)
     (tmp_path / "a.fits").write_text("old")
     with pytest.raises(InputError, match="pads every row of 'label'"):
         write_table(TABLE, tmp_path / "a.fits")
@@ -168,3 +173,69 @@ def test_a_full_disk_is_named(tmp_path, monkeypatch, format):
 def test_an_unusable_path_is_named(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write_table(TABLE, tmp_path / name)
+
+
+UNITS = {"pmra": "mas/yr", "snr": "dex", "transits": "log(cm.s**-2)", "trained": "cgs"}
+LONG_CUT = f"source_id IN ({', '.join(str(ID + n) for n in range(20_000))}) OR note = '#1'"
+HEADER = {"units": UNITS, "meta": {"selection": SELECTION, "credit": GAIA_CREDIT}, "release": "DR3"}
+ASTROPY_FORMATS = {"ecsv": "ascii.ecsv", "fits": "fits", "vot": "votable", "mrt": "ascii.mrt"}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("format", [*ASTROPY_FORMATS, "in memory"])
+def test_astropy_knows_every_unit_and_one_that_a_format_lacks_is_given_in_words(tmp_path, format):
+    if format == "in memory":
+        table = to_astropy(TABLE, **HEADER)
+    else:
+        export_table(TABLE, tmp_path / f"a.{format}", **HEADER)
+        table = Table.read(tmp_path / f"a.{format}", format=ASTROPY_FORMATS[format])
+    assert (table["source_id"].tolist(), table["pmra"].unit) == (TABLE["source_id"].to_list(), "mas/yr")
+    assert (table["transits"].tolist(), table["snr"].tolist()[::2]) == ([None, 0, 999_999], [1.5, None])
+    assert not any(isinstance(column.unit, UnrecognizedUnit) for column in table.itercols())
+    assert table["snr"].unit == "dex" or "dex" in (table["snr"].description or table.meta["TCOMM4"])
+
+
+@pytest.mark.parametrize("rows", [2, 5000])
+def test_the_simplest_readers_take_a_csv_file_with_a_long_cut(tmp_path, rows):
+    table = pl.DataFrame({"source_id": ID + np.arange(rows), "snr": 1.5})
+    export_table(table, path := tmp_path / "a.csv", **HEADER | {"meta": {"selection": LONG_CUT}})
+    assert max(map(len, path.read_bytes().splitlines())) < 2**15
+    read = np.genfromtxt(path, delimiter=",", names=True, dtype=None, encoding="utf-8")
+    assert read["source_id"].tolist() == table["source_id"].to_list()
+    cut = header_of(path.read_bytes(), "csv")["selection"]
+    assert cut == LONG_CUT if rows > 2 else cut.endswith("(cut short)")
+
+
+@pytest.mark.skipif(not shutil.which("stilts"), reason="needs STILTS")
+@pytest.mark.parametrize("format", ["csv", "ecsv", "fits", "vot", "mrt"])
+def test_topcats_library_reads_the_stars_the_cut_and_the_credit(tmp_path, format):
+    cut = "snr > 1 AND " * 20 + "label = 'M giant'"
+    table = pl.concat([TABLE.drop("label")] * 20).with_columns(pl.col("pmra").clip(-1, 1))
+    export_table(
+        table, tmp_path / f"a.{format}", **HEADER | {"meta": {"selection": cut, "credit": GAIA_CREDIT}}
+    )
+    command = [
+        "stilts",
+        "tpipe",
+        f"in={tmp_path / f'a.{format}'}",
+        f"ifmt={format.replace('vot', 'votable')}",
+    ]
+    done = subprocess.run([*command, "ofmt=votable"], capture_output=True, check=True)
+    assert done.stderr == b""
+    read = votable.parse_single_table(io.BytesIO(done.stdout))
+    assert read.array["source_id"].tolist() == table["source_id"].to_list()
+    assert read.array["transits"].tolist() == table["transits"].to_list()
+    if format == "csv":
+        told = json.loads(unquote("".join(read.array["provenance"])))
+    else:
+        told = {param.name.lower().removeprefix("hierarch "): str(param.value) for param in read.params}
+    if format != "mrt":  # Its header is a note, which is for people.
+        assert (told["selection"], told["credit"]) == (cut, GAIA_CREDIT)
+
+
+def test_latex_is_rounded_escaped_and_breaks_across_pages_when_long():
+    table = pl.DataFrame({"name": ["a_b & 5%"], "teff": [5866.123], "ra": [252.35787028], "none": [None]})
+    text = table_bytes(table, "tex", units={"teff": "K"}, meta={"selection": "x\n\\input{y}"}).decode()
+    assert "name & teff (K) & ra & none \\\\\n\\hline\na\\_b \\& 5\\% & 5866 & 252.35787 &  \\\\" in text
+    assert not any("\\input" in line for line in text.splitlines() if not line.startswith("%"))
+    assert b"\\begin{longtable}" in table_bytes(pl.concat([table] * 50), "tex")

@@ -26,7 +26,7 @@ def send_table(
     *,
     units: Mapping[str, str] | None = None,
     meta: Mapping[str, str] | None = None,
-    gaia_ids: bool = False,
+    release: str | None = None,
     to: str | None = None,
 ) -> list[str]:
     """Load a table into the running programs that take tables, and return their names.
@@ -34,7 +34,7 @@ def send_table(
     Parameters
     ----------
     name : what they call the table
-    units, meta, gaia_ids : as for `oddstar.tables.write.write_table`
+    units, meta, release : as for `oddstar.tables.write.write_table`
     to : only the program of this name, in any case
     """
     from pyvo import samp
@@ -50,7 +50,7 @@ def send_table(
         raise InputError("No SAMP hub is running. Start TOPCAT or Aladin on this computer first.") from None
     try:
         receivers = _receivers(client, to)
-        url = _save(table_bytes(table, "vot", units=units, meta=meta, gaia_ids=gaia_ids)).as_uri()
+        url = _save(table_bytes(table, "vot", units=units, meta=meta, release=release)).as_uri()
         title = "".join(filter(str.isprintable, name))[:200]
         message = {"samp.mtype": _LOAD, "samp.params": {"url": url, "table-id": url, "name": title}}
         refusals = {key: _deliver(client, key, message) for key in receivers}

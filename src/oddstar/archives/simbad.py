@@ -27,43 +27,71 @@ OBJECT: Schema = {
 _COLUMNS = "b.main_id, b.otype, d.description, b.sp_type, b.nbref"
 _TYPES = "LEFT OUTER JOIN otypedef AS d ON d.otype = b.otype"
 _SAME_PLACE_ARCSEC = 0.05
+_SAME_GAIA_STAR_ARCSEC = 1.0
+_MOTION = ("ra", "dec", "pmra", "pmdec")
 
 
 def by_name(connection: Connection, mirrors: Mirrors, names: Sequence[str]) -> pl.DataFrame:
-    """The objects with these identifiers: ``star`` (an index into `names`) and the columns of `OBJECT`."""
-    literals = ", ".join("'" + name.replace("'", "''") + "'" for name in names)
+    """The objects with these identifiers: ``star`` (an index into `names`) and the columns of `OBJECT`.
+
+    The names are uploaded and joined there, since only SIMBAD knows that its ``NAME Vega`` answers ``Vega``.
+    """
     adql = (
-        f"SELECT i.id, {_COLUMNS} FROM ident AS i JOIN basic AS b ON b.oid = i.oidref {_TYPES} "
-        f"WHERE i.id IN ({literals})"
+        f"SELECT t.star, {_COLUMNS} FROM TAP_UPLOAD.t AS t JOIN ident AS i ON i.id = t.asked "
+        f"JOIN basic AS b ON b.oid = i.oidref {_TYPES}"
     )
-    found = mirrors.ask(lambda url: query(connection, url, adql, {"id": pl.String, **OBJECT}))
-    # SIMBAD pads its identifiers with spaces.
-    key = pl.col("id").str.replace_all(r"\s+", "").str.to_lowercase()
-    asked = pl.DataFrame({"star": np.arange(len(names)), "id": names}).with_columns(key)
-    return asked.join(found.with_columns(key).unique("id", keep="first"), on="id").drop("id")
+    asked = pl.DataFrame({"star": np.arange(len(names)), "asked": names})
+    found = mirrors.ask(lambda url: query(connection, url, adql, {"star": pl.Int64, **OBJECT}, asked))
+    return found.unique("star", keep="first", maintain_order=True)
 
 
-def by_position(connection: Connection, mirrors: Mirrors, ra: Floats, dec: Floats) -> pl.DataFrame:
-    """The nearest object within 6 arcsec of each place (degrees, at `EPOCH`).
+def by_position(connection: Connection, mirrors: Mirrors, stars: pl.DataFrame) -> pl.DataFrame:
+    """The nearest object within 6 arcsec of each star that can be that star.
 
-    Returns ``star`` (an index into `ra`), the columns of `OBJECT`, and ``separation`` in arcsec.
+    Parameters
+    ----------
+    stars : ``ra`` and ``dec`` in degrees at `EPOCH`; and, null for others than Gaia's stars, ``name`` and the
+        place ``gaia_ra``, ``gaia_dec`` at ``epoch``
+
+    Returns
+    -------
+    ``star`` (a row of `stars`), the columns of `OBJECT`, and ``separation`` in arcsec
     """
     point = "POINT('ICRS', b.ra, b.dec)"
     adql = (
-        f"SELECT t.star, {_COLUMNS}, 3600 * DISTANCE({point}, POINT('ICRS', t.ra, t.dec)) AS separation "
+        f"SELECT t.star, {_COLUMNS}, b.ra, b.dec, b.pmra, b.pmdec, n.ids, "
+        f"3600 * DISTANCE({point}, POINT('ICRS', t.ra, t.dec)) AS separation "
         "FROM TAP_UPLOAD.t AS t JOIN basic AS b "
-        f"ON 1 = CONTAINS({point}, CIRCLE('ICRS', t.ra, t.dec, {RADIUS_ARCSEC / 3600:.8f})) {_TYPES}"
+        f"ON 1 = CONTAINS({point}, CIRCLE('ICRS', t.ra, t.dec, {RADIUS_ARCSEC / 3600:.8f})) {_TYPES} "
+        "LEFT OUTER JOIN ids AS n ON n.oidref = b.oid"
     )
-    places = pl.DataFrame({"star": np.arange(len(ra)), "ra": ra, "dec": dec})
-    schema: Schema = {"star": pl.Int64, **OBJECT, "separation": pl.Float64}
+    places = pl.DataFrame({"star": np.arange(len(stars)), "ra": stars["ra"], "dec": stars["dec"]})
+    numbers = dict.fromkeys([*_MOTION, "separation"], pl.Float64)
+    schema: Schema = {"star": pl.Int64, **OBJECT, **numbers, "ids": pl.String}
     found = mirrors.ask(lambda url: query(connection, url, adql, schema, places))
     if len(found) >= MAX_ROWS:
         raise ArchiveError("SIMBAD cut its answer short at the row limit")
+    found = found.filter(~_are_bystanders(found, stars[found["star"]])).drop(*_MOTION, "ids")
     # Planets are listed at their star's place, so among equally near objects they come last.
     separation = pl.col("separation")
     nearest = found.filter(separation <= separation.min().over("star") + _SAME_PLACE_ARCSEC)
     order = [pl.col("otype").fill_null("").str.starts_with("Pl"), separation, pl.col("main_id")]
     return nearest.sort(order).unique("star", keep="first", maintain_order=True)
+
+
+def _are_bystanders(objects: pl.DataFrame, stars: pl.DataFrame) -> pl.Series:
+    """Whether each object is another of Gaia's stars than the one beside it in `stars`.
+
+    It is if it has another id of the same release, or if Gaia saw it too, but somewhere else.
+    """
+    known_as = objects["ids"].fill_null("")
+    release = stars["name"].cast(pl.String).str.extract("^(Gaia DR[0-9] )")
+    ra, dec, pmra, pmdec = (objects[name].to_numpy() for name in _MOTION)
+    ra, dec = moved(ra, dec, pmra, pmdec, stars["epoch"].to_numpy() - EPOCH)
+    east = ((ra - stars["gaia_ra"].to_numpy() + 180) % 360 - 180) * np.cos(np.radians(dec))
+    elsewhere = 3600 * np.hypot(east, dec - stars["gaia_dec"].to_numpy()) > _SAME_GAIA_STAR_ARCSEC
+    other_id = known_as.str.contains(release, literal=True).fill_null(False)
+    return other_id | (known_as.str.contains("Gaia DR[2-9] ") & pl.Series(elsewhere))
 
 
 def moved(ra: Floats, dec: Floats, pmra: Floats, pmdec: Floats, years: Floats) -> tuple[Floats, Floats]:

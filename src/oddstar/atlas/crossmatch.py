@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from oddstar.atlas.identities import identities
 from oddstar.errors import InputError
-from oddstar.progress import say, track
-from oddstar.spectra.ids import designations, same_ids
+from oddstar.progress import track, warn
+from oddstar.spectra.ids import same_ids
 
 if TYPE_CHECKING:
     from oddstar.archives.connection import Connection
@@ -46,7 +46,8 @@ _RENAMED = {
 # `question` is the name and place that were asked; an answer is reused only for the same ones.
 _CACHE: dict[str, type[pl.DataType]] = {"source_id": pl.String, "question": pl.String, **COLUMNS}
 _BATCH_STARS = 500
-_DR3_EPOCH = 2016.0
+_METHOD = "2"
+"""Raised when the way of matching changes, so that earlier answers are asked for again."""
 
 
 def crossmatch(
@@ -96,43 +97,11 @@ def matches_of(stars: Stars, rows: ArrayLike | None = None) -> pl.DataFrame:
 
 
 def _questions(stars: Stars, rows: ArrayLike) -> pl.DataFrame:
-    """For each star, the name and the place at SIMBAD's epoch to ask for; null where it has none."""
-    from oddstar.archives.simbad import EPOCH, moved
-
-    wanted = ("source_id", "designation", "ra", "dec", "pmra", "pmdec", "ref_epoch")
-    table = stars.table(rows, [name for name in wanted if name in stars.column_names])
-
-    def numbers(name: str, default: float) -> np.ndarray:
-        if name not in table.columns or not table[name].dtype.is_numeric():
-            return np.full(len(table), default)
-        return table[name].cast(pl.Float64).fill_null(default).to_numpy()
-
-    for name in ("ra", "dec"):
-        if not stars.units.get(name, "deg").lower().startswith("deg"):
-            raise InputError(f"The column {name} is in {stars.units[name]}. Give it in degrees.")
-    years = EPOCH - numbers("ref_epoch", _DR3_EPOCH if stars.gaia_ids else EPOCH)
-    ra, dec = numbers("ra", np.nan), numbers("dec", np.nan)
-    # Some surveys write -9999 for an unknown position.
-    placed = (np.abs(ra) <= 360) & (np.abs(dec) <= 90)
-    ra, dec = moved(np.where(placed, ra, np.nan), dec, numbers("pmra", 0), numbers("pmdec", 0), years)
-    questions = pl.DataFrame({"source_id": table["source_id"].cast(pl.String), "ra": ra, "dec": dec})
-    questions = questions.fill_nan(None).with_columns(name=_names(table, stars.gaia_ids, placed))
-    parts = ["name", pl.col("ra").round(6), pl.col("dec").round(6)]
-    return questions.with_columns(question=pl.concat_str(parts, separator=" ", ignore_nulls=True))
-
-
-def _names(table: pl.DataFrame, gaia_ids: bool, placed: np.ndarray) -> pl.Series:
-    ids = table["source_id"].cast(pl.String)
-    if not gaia_ids:
-        # A survey's own "M 1" need not be SIMBAD's, so such names serve only stars without a position.
-        return ids.set(
-            pl.Series(placed) | ~ids.str.contains("^[ -~]+$") | ~ids.str.contains("[A-Za-z]"), None
-        )
-    names = designations(ids)
-    if table.schema.get("designation") == pl.String:  # it names the release, if that is not DR3
-        own = table["designation"]
-        return own.zip_with(own.str.contains(r"^Gaia DR[4-9] \d+$").fill_null(False), names)
-    return names
+    """`identities`, and a ``question`` that changes whenever the answer may."""
+    parts = [pl.lit(_METHOD), "name", pl.col("ra").round(6), pl.col("dec").round(6)]
+    return identities(stars, rows).with_columns(
+        question=pl.concat_str(parts, separator=" ", ignore_nulls=True)
+    )
 
 
 def _ask_all(stars: Stars, pending: pl.DataFrame, settings: ArchiveSettings) -> None:
@@ -151,7 +120,7 @@ def _ask_all(stars: Stars, pending: pl.DataFrame, settings: ArchiveSettings) -> 
                 advance(len(batch))
     except ArchiveError as error:
         left = pending.filter(~pl.col("source_id").is_in(pl.concat(done).implode()))
-        say(f"SIMBAD failed for {len(left):,} stars: {error}. Run this again to ask for them.")
+        warn(f"SIMBAD failed for {len(left):,} stars: {error}. Run this again to ask for them.")
         # A failed refresh keeps the earlier answer.
         left = left.join(_read_cache(stars), on=["source_id", "question"], how="anti")
         _store(stars, left.with_columns(simbad_status=pl.lit(FAILED)))
@@ -168,7 +137,7 @@ def _answers(connection: Connection, mirrors: Mirrors, batch: pl.DataFrame) -> I
         if method == "id":
             found = simbad.by_name(connection, mirrors, asked["name"].to_list())
         else:
-            found = simbad.by_position(connection, mirrors, asked["ra"].to_numpy(), asked["dec"].to_numpy())
+            found = simbad.by_position(connection, mirrors, asked)
         found = asked.with_row_index("star").cast({"star": pl.Int64}).join(found, on="star")
         yield found.rename(_RENAMED, strict=False).with_columns(
             simbad_status=pl.lit(MATCHED), simbad_method=pl.lit(method)

@@ -45,7 +45,7 @@ class Selector:
     def by_ids(self, ids: Iterable[Any]) -> tuple[str, NDArray[np.bool_], list[str]]:
         """The cut that lists some ids, its mask, and the ids that the atlas lacks."""
         given = [ids] if isinstance(ids, str | int | np.integer) else list(ids)
-        clean = parse_ids(given).tolist() if given else []
+        clean = parse_ids(given, release=self._stars.gaia_release).tolist() if given else []
         return ids_cut(clean), mask_of(self.rows_with_ids(clean), len(self)), self._missing(clean)
 
     def mask(self, term: Term) -> NDArray[np.bool_]:
@@ -81,7 +81,11 @@ class Selector:
     def _missing(self, ids: Sequence[Any]) -> list[str]:
         if not ids:
             return []
-        asked = pl.Series(parse_ids(ids)).cast(pl.String).unique(maintain_order=True)
+        asked = (
+            pl.Series(parse_ids(ids, release=self._stars.gaia_release))
+            .cast(pl.String)
+            .unique(maintain_order=True)
+        )
         found = self._stars.column("source_id").gather(self.rows_with_ids(ids)).cast(pl.String)
         return asked.filter(~asked.is_in(found.implode())).to_list()
 

@@ -22,8 +22,9 @@ from oddstar.cuts.text import complement, intersection, shortened, union
 from oddstar.errors import InputError
 from oddstar.spectra.spectra import Spectra
 from oddstar.store.provenance import check, describe_groups, header, write
+from oddstar.tables.columns import Header
 from oddstar.tables.outputs import FilePath
-from oddstar.tables.write import Header, table_bytes
+from oddstar.tables.write import table_bytes, to_astropy
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,11 @@ class Selection:
         """The stars' columns, by default all."""
         return self.columns.table(self.rows, columns)
 
+    def to_astropy(self, columns: Sequence[str] | None = None) -> Any:
+        """`table` as an Astropy ``Table``: with units, missing values masked, and the cut in its ``meta``."""
+        table = self.table(columns)
+        return to_astropy(table, **header(self._stars, *self._header(table)))
+
     def ranked_rows(
         self, by: str = "weirdness", descending: bool = True, offset: int = 0, limit: int = 100
     ) -> NDArray[np.int64]:
@@ -160,7 +166,7 @@ class Selection:
         return [FoundGroup(self & self._select(cut), description) for cut, description in found]
 
     def export(self, path: FilePath, columns: Sequence[str] | None = None, *, force: bool = False) -> None:
-        """Write `table` as .csv, .ecsv, .fits, .parquet or .vot, with the cut in its header.
+        """Write `table` as .csv, .ecsv, .fits, .parquet, .vot, .mrt or .tex, with the cut in its header.
 
         A file that oddstar did not write is replaced only with `force`, and an input of the atlas never.
         """

@@ -19,6 +19,7 @@ from oddstar.progress import Advance, track, warn
 from oddstar.spectra.ids import designations, ids_to_numpy
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED, Preparation
+from oddstar.spectra.releases import grid_release
 from oddstar.spectra.spectra import Normalization, Origin, PreparedSpectra, Spectra
 from oddstar.store.provenance import check, header
 from oddstar.store.stars import Stars
@@ -78,7 +79,7 @@ def _write(
     keywords = header(stars, {"content": f"scores of new spectra ({origin.survey})"}, stars.units)
     keywords["meta"] |= {"credit": both.credit} if both.credit else {}
     keywords["meta"] |= {"simulated": "true"} if both.simulated else {}
-    keywords["gaia_ids"] = False
+    keywords["release"] = None
     export_table(table, path, **keywords, force=force)
 
 
@@ -129,7 +130,9 @@ class _NewFiles:
         results = scores.select(pl.when(log["problem"].is_null()).then(pl.all()).name.keep()).get_columns()
         place = [column.name for column in results].index("map_x")
         results[place:place] = self._snr(log, own)
-        return pl.DataFrame([*_names(log["source_id"], group), *results, *_warnings(log), log["file"]])
+        return pl.DataFrame(
+            [*_names(log["source_id"], group, self.stars), *results, *_warnings(log), log["file"]]
+        )
 
     def _unless_skipped(self, source: Input, batches: Iterator[Batch], skip_bad: bool) -> Iterator[Batch]:
         try:
@@ -182,10 +185,12 @@ class _NewFiles:
         return snr.with_columns(below_snr_cut=is_below(facts.min_snr))
 
 
-def _names(ids: pl.Series, group: Sequence[Batch]) -> list[pl.Series]:
+def _names(ids: pl.Series, group: Sequence[Batch], stars: Stars) -> list[pl.Series]:
     """The ids, and for real Gaia stars also the text form that a spreadsheet cannot round."""
-    if are_gaia_ids(ids, merge_origins([batch.origin for batch in group])):
-        return [ids, designations(ids)]
+    release = grid_release(stars.wavelength) if stars.origin.simulated else stars.gaia_release
+    on_its_grid = all(batch.prepared.on_grid for batch in group)
+    if release and on_its_grid and are_gaia_ids(ids, merge_origins([batch.origin for batch in group])):
+        return [ids, designations(ids, release)]
     return [ids]
 
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from oddstar.errors import InputError
 
 GAIA_PREFIX = "Gaia DR3 "
-"""What stands before the number in a Gaia designation."""
+MAX_ID_LENGTH = 500
 
 # DR3 kept EDR3's ids. '123 and ="123" are the two ways to keep a number as text in a spreadsheet.
-_DRESSED_NUMBER = r"""^(?:(?i:gaia[\s_]*e?dr\s?3)[\s_]*([0-9]+)|'([0-9]+)|="([0-9]+)")$"""
+_DRESSED_NUMBER = r"""^(?:(?i:gaia[\s_]*e?dr\s?RELEASE)[\s_]*([0-9]+)|'([0-9]+)|="([0-9]+)")$"""
 _OTHER_RELEASE = r"^(?i:gaia[\s_]*dr\s?[0-9])[\s_]*[0-9]+$"
 _INTEGER = r"^(?:0|-?[1-9][0-9]*)$"
 _FLOAT = r"^[+-]?(?:[0-9]+[.,][0-9]*|[.,][0-9]+|[0-9]+(?:[.,][0-9]*)?[eE][+-]?[0-9]+)$"
@@ -23,7 +23,11 @@ _LOST = "digits may have been lost. Save the ids as integers or text, such as 'G
 
 
 def parse_ids(
-    values: Any, *, source: str = "", lines: Sequence[int] | pl.Series | None = None
+    values: Any,
+    *,
+    source: str = "",
+    lines: Sequence[int] | pl.Series | None = None,
+    release: str | None = None,
 ) -> NDArray[Any]:
     """Check ids and give them their one form.
 
@@ -32,6 +36,7 @@ def parse_ids(
     values : one id, or (n,) integers or text. ``Gaia DR3 123`` is the integer 123.
     source : the file that they came from, for messages
     lines : (n,) the line of that file that each came from, for messages
+    release : the Gaia release whose designations stand for bare numbers; by default ``"DR3"``
 
     Returns
     -------
@@ -56,19 +61,21 @@ def parse_ids(
     refuse(ids.is_null(), "an id is empty. Give every star an id")
     if ids.dtype == pl.Int64:
         return ids.to_numpy(writable=True)
-    text = ids.str.strip_chars().str.replace(_DRESSED_NUMBER, "${1}${2}${3}")
+    release = release or "DR3"
+    text = ids.str.strip_chars().str.replace(_DRESSED_NUMBER.replace("RELEASE", release[-1]), "${1}${2}${3}")
     integers = text.str.contains(_INTEGER)
     numbers = text.cast(pl.Int64, strict=False)
     if integers.all() and not numbers.has_nulls():
         return numbers.to_numpy(writable=True)
     refuse(text == "", "an id is empty. Give every star an id")
     refuse(text.str.contains(f"{_FLOAT}|{_GROUPED}"), "the id {} went through a float, so " + _LOST)
+    refuse(text.str.len_chars() > MAX_ID_LENGTH, f"the id {{}} has over {MAX_ID_LENGTH} characters")
     other_release = text.str.contains(_OTHER_RELEASE)
     if (integers | other_release).all():
         refuse(
             other_release,
-            "{} is not a DR3 id, and Gaia's releases number their stars differently. Use DR3 ids, "
-            "or bare numbers if the spectra are from that same release",
+            f"{{}} is not a {release} id, and Gaia's releases number their stars differently. Use "
+            f"{release} ids, or bare numbers if the spectra are from that same release",
         )
     return text.to_numpy().astype(str)
 
@@ -84,9 +91,9 @@ def same_ids(given: pl.Series, present: pl.Series) -> pl.Series:
     return typed.set(typed.cast(pl.String).ne_missing(given.cast(pl.String)), None)
 
 
-def designations(ids: pl.Series) -> pl.Series:
+def designations(ids: pl.Series, release: str) -> pl.Series:
     """Gaia ids as text that a spreadsheet cannot round, such as ``Gaia DR3 123``."""
-    return (GAIA_PREFIX + ids.cast(pl.String)).alias("designation")
+    return (f"Gaia {release} " + ids.cast(pl.String)).alias("designation")
 
 
 def split_ids(line: str) -> list[str]:

@@ -18,7 +18,7 @@ def header(stars: Stars, meta: Mapping[str, str], units: Mapping[str, str] | Non
         facts["simulated"] = "true"
     if stars.origin.credit:
         facts["credit"] = stars.origin.credit
-    return {"meta": {**meta, **facts}, "units": units, "gaia_ids": stars.gaia_ids}
+    return {"meta": {**meta, **facts}, "units": units, "release": stars.gaia_release}
 
 
 def check(

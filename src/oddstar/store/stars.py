@@ -20,6 +20,7 @@ from oddstar.errors import InputError
 from oddstar.metric.neighbors import distances
 from oddstar.metric.sampling import choose
 from oddstar.spectra.ids import ids_to_numpy, parse_ids, same_ids
+from oddstar.spectra.releases import grid_release, named_release
 from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.store.arrays import (
     DROPPED,
@@ -119,6 +120,16 @@ class Stars:
         """(n,) int64 or text."""
         return ids_to_numpy(self.column("source_id"))
 
+    @cached_property
+    def gaia_release(self) -> str | None:
+        """The Gaia release of the ids, such as ``"DR3"``; None if they are not Gaia's, or nothing tells."""
+        ids = self.column("source_id")
+        if self.origin.simulated or not ids.dtype.is_integer():
+            return None
+        if "designation" in self.column_names and (named := named_release(self.column("designation"), ids)):
+            return named
+        return grid_release(self.wavelength) if self.gaia_ids else None
+
     def rows_of(
         self, ids: Iterable[Any], *, missing: Literal["raise", "skip"] = "raise"
     ) -> NDArray[np.int64]:
@@ -126,7 +137,7 @@ class Stars:
         values = ids if isinstance(ids, np.ndarray) else list(ids)
         if len(values) == 0:
             return np.empty(0, np.int64)
-        asked, known = pl.Series(parse_ids(values)), self.column("source_id")
+        asked, known = pl.Series(parse_ids(values, release=self.gaia_release)), self.column("source_id")
         wanted = same_ids(asked, known)
         hits = known.is_in(wanted.implode()).arg_true()
         rows = wanted.replace_strict(known[hits], hits, default=None, return_dtype=pl.Int64)

@@ -1,12 +1,16 @@
 """The columns of tables, in the few types that every format has, with null for what is missing."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+Header = Mapping[str, str]
+"""Units by column, or facts about a table by their name."""
 
 
 @dataclass(frozen=True)

@@ -8,4 +8,7 @@ GAIA_CREDIT = (
 )
 """ESA's prescribed wording, which must be reproduced exactly."""
 
-SIMBAD_CREDIT = "This research has made use of the SIMBAD database, operated at CDS, Strasbourg, France."
+SIMBAD_CREDIT = (
+    "This research has made use of the SIMBAD database, CDS, Strasbourg Astronomical Observatory, France "
+    "(Wenger et al. 2000, A&AS 143, 9)."
+)

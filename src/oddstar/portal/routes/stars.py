@@ -1,23 +1,18 @@
 """Single stars."""
 
 from typing import Annotated, Any
-from urllib.parse import urlencode
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from oddstar.atlas.atlas import Atlas
+from oddstar.atlas.identities import star_links
 from oddstar.cuts.text import quote_text
 from oddstar.portal import limits
 from oddstar.portal.dependencies import HEAVY, Current
 from oddstar.portal.requests import OneStar, StarId
 from oddstar.portal.responses import Answer, Cell, Curve, Stack, curve, records
-from oddstar.spectra.ids import GAIA_PREFIX
 
 router = APIRouter()
-
-_SIMBAD = "https://simbad.cds.unistra.fr/simbad/"
-_GAIA_QUERY = "https://gea.esac.esa.int/tap-server/tap/sync"
 
 
 class GalleryQuestion(BaseModel):
@@ -89,7 +84,10 @@ def star(question: OneStar, build: Current) -> Star:
         note=own["note"],
         values=values,
         ranks=_ranks(values),
-        links=_links(atlas, values),
+        links=[
+            Link(title=title, url=url)
+            for title, url in star_links(atlas.stars, atlas.row_of(question.source_id)).items()
+        ],
         flux=curve(near.flux),
         flux_error=None if near.flux_error is None else curve(near.flux_error),
         residual=curve(near.residual),
@@ -125,23 +123,3 @@ def _ranks(values: dict[str, Any]) -> list[Rank]:
         Rank(by="weirdness", rank=values["weirdness_rank"], range=spread),
         Rank(by="surprise", rank=values["surprise_rank"]),
     ]
-
-
-def _links(atlas: Atlas, values: dict[str, Any]) -> list[Link]:
-    """Where to read about a star. A simulated star has no links, since its id may be a real one's."""
-    source_id, ra, dec = values["source_id"], values.get("ra"), values.get("dec")
-    if atlas.stars.origin.simulated:
-        return []
-    if atlas.stars.gaia_ids:
-        query = f"SELECT * FROM gaiadr3.gaia_source WHERE source_id = {source_id}"
-        return [
-            _link("SIMBAD", f"{_SIMBAD}sim-id", Ident=f"{GAIA_PREFIX}{source_id}"),
-            _link("Gaia archive", _GAIA_QUERY, REQUEST="doQuery", LANG="ADQL", FORMAT="json", QUERY=query),
-        ]
-    if isinstance(ra, float) and isinstance(dec, float):
-        return [_link("SIMBAD", f"{_SIMBAD}sim-coo", Coord=f"{ra:.6f} {dec:+.6f}", Radius="0.1")]
-    return [] if source_id.isdigit() else [_link("SIMBAD", f"{_SIMBAD}sim-id", Ident=source_id)]
-
-
-def _link(title: str, address: str, **query: str) -> Link:
-    return Link(title=title, url=f"{address}?{urlencode(query)}")
