@@ -10,8 +10,8 @@ from pathlib import Path
 import oddstar
 from benchmarks.processes import run
 from benchmarks.timing import print_table, timed
-from oddstar.figures.classes import split_classes
-from oddstar.figures.differences import comparison, crossing
+from oddstar.figures.paper.classes import split_classes
+from oddstar.figures.paper.differences import comparison, crossing
 from oddstar.work.measurement_kinds import SLOPE
 
 

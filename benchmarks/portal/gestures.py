@@ -18,7 +18,7 @@ import oddstar
 from benchmarks.processes import command
 from benchmarks.timing import median_seconds, print_table
 from oddstar.analysis.pixels import Frame
-from oddstar.portal.raster import Shading, draw
+from oddstar.analysis.raster import Shading, draw
 from tests.portal.browsing import Visit, chromium
 
 WINDOW = {"width": 1440, "height": 900}

@@ -8,7 +8,12 @@ import re
 from collections.abc import Mapping
 
 _OPTION = re.compile(r"`([a-z_]+)=([^`]*)`")
-_IRREGULAR_FLAGS = {"air=False": "--vacuum", "path=": "-o", "neighbors=": "--map-neighbors"}
+_IRREGULAR_FLAGS = {
+    "models=": "--model",
+    "air=False": "--vacuum",
+    "path=": "-o",
+    "neighbors=": "--map-neighbors",
+}
 
 
 def as_flags(message: str) -> str:

@@ -33,7 +33,9 @@ def overlay(
     if len(model) != 1:
         raise InputError(f"An overlay is one spectrum, but the model has {len(model):,}.")
     if resolving_power is None:
-        raise InputError("The survey's files do not tell its resolving power. Give it, as wavelength / FWHM.")
+        raise InputError(
+            "The survey's files do not tell its resolving power (wavelength / FWHM). Give `resolving_power=`."
+        )
     wavelength = model.wavelength
     if model.origin.observed_frame and model.velocity is not None and np.isfinite(model.velocity[0]):
         wavelength = rest_wavelength(wavelength, model.velocity[0])

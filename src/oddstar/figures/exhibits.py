@@ -1,9 +1,9 @@
 """The things that a report is made of. All their text is plain; each output format escapes it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from matplotlib.figure import Figure
+from oddstar.figures.drawing.boxes import Box
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Plate:
     """That of its counterpart in the paper, or ``"A1"`` and so on if it has none."""
     caption: str
     inches: tuple[float, float]
-    draw: Callable[[Figure], object]
+    draw: Callable[[Box], object]
 
     @property
     def stem(self) -> str:
@@ -28,6 +28,8 @@ class Omission:
 
     figures: str
     reason: str
+    remedy: str = ""
+    """For whoever makes the report, and not on the page."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,30 @@ class Table:
     rows: Sequence[Sequence[str]]
     files: Sequence[str] = ()
     """Where it is saved too."""
+    links: Sequence[str] = ()
+    """For its first rows, the `Card` that each leads to."""
 
 
-Exhibit = Plate | Omission | Table | str
+@dataclass(frozen=True)
+class Card:
+    """One star's picture with its explanation. It is only on the page."""
+
+    anchor: str
+    title: str
+    verdict: str
+    lines: Sequence[str]
+    inches: tuple[float, float]
+    draw: Callable[[Box], object]
+
+
+@dataclass(frozen=True)
+class Code:
+    """A cut, to be copied as it is."""
+
+    text: str
+
+
+Exhibit = Plate | Omission | Table | Card | Code | str
 """Bare text is a paragraph."""
 
 
@@ -47,6 +70,21 @@ Exhibit = Plate | Omission | Table | str
 class Section:
     title: str
     exhibits: Sequence[Exhibit]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A whole report, ready to be drawn."""
+
+    title: str
+    opening: str
+    sections: Sequence[Section]
+    tables: Mapping[str, bytes]
+    """Files by name."""
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        return [exhibit for section in self.sections for exhibit in section.exhibits]
 
 
 def number(value: float | None, form: str) -> str:

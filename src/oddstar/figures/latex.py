@@ -26,6 +26,7 @@ _ESCAPES = str.maketrans(
     }
 )
 _WIDE_CHARACTERS = 30
+_PAGE_LINES = 50
 
 
 def escape(text: str) -> str:
@@ -34,17 +35,22 @@ def escape(text: str) -> str:
 
 
 def latex_table(table: Table) -> str:
-    """A ``table*`` environment. Columns of long text wrap."""
+    """A ``table*`` environment for each page of rows. Columns of long text wrap."""
     longest = [max(map(len, cells)) for cells in zip(table.header, *table.rows, strict=True)]
     columns = "".join(r"p{0.2\textwidth}" if length > _WIDE_CHARACTERS else "l" for length in longest)
     header, *rows = (" & ".join(map(escape, cells)) + r" \\" for cells in (table.header, *table.rows))
-    lines = [
-        r"\begin{table*}",
-        r"\centering\footnotesize",
-        rf"\caption{{{escape(table.caption)}}}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        *(r"\hline", header, r"\hline", *rows, r"\hline"),
-        r"\end{tabular}",
-        r"\end{table*}",
-    ]
+    page = _PAGE_LINES // -(-min(max(longest), 90) // _WIDE_CHARACTERS)
+    lines = []
+    for start in range(0, len(rows), page):
+        lines += [
+            r"\begin{table*}",
+            r"\centering\footnotesize",
+            r"\addtocounter{table}{-1}\caption{Continued.}"
+            if start
+            else rf"\caption{{{escape(table.caption)}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *(r"\hline", header, r"\hline", *rows[start : start + page], r"\hline"),
+            r"\end{tabular}",
+            r"\end{table*}",
+        ]
     return "\n".join(lines) + "\n"

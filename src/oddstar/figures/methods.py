@@ -1,10 +1,13 @@
 """The settings and credits that a methods section needs."""
 
+import re
 from typing import Any
 
 from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Section, Table
-from oddstar.figures.paper import TITLE
+from oddstar.figures.labels import WavelengthUnit
+from oddstar.figures.paper.findings import TITLE
+from oddstar.spectra.spectra import Origin
 from oddstar.store.manifest import DEFAULT_MAP
 from oddstar.tables.credits import SIMBAD_CREDIT
 
@@ -13,11 +16,13 @@ Info = dict[str, Any]
 _NORMALIZED = {
     "none": "used as given",
     "median": "divided by their median",
-    "continuum": "divided by their continuum",
+    "continuum": "divided by their continuum, a quadratic spline fitted with the lines clipped",
 }
+# A clause that names an option, as a flag (in atlases built by 0.1.0) or as a keyword.
+_ADVICE = re.compile(r"[;,] [^;,]*(--[a-z]|`)[^;]*(?=\.$)")
 
 
-def methods(atlas: Atlas, *, simbad: bool) -> list[Section]:
+def methods(atlas: Atlas, unit: WavelengthUnit, *, simbad: bool) -> list[Section]:
     """Paragraphs to adapt for a paper. `simbad` says whether the report shows anything of SIMBAD's."""
     info = atlas.info()
     credits = [
@@ -30,12 +35,21 @@ def methods(atlas: Atlas, *, simbad: bool) -> list[Section]:
         SIMBAD_CREDIT * simbad,
     ]
     return [
-        Section("Methods", [_sample(info), _forest(info), _map(info), _provenance(atlas, info)]),
+        Section(
+            "Methods",
+            [
+                unit.reword(_spectra(info)),
+                _forest(info),
+                _scores(atlas),
+                _map(info),
+                _provenance(atlas, info),
+            ],
+        ),
         Section("Credits", [text for text in credits if text]),
     ]
 
 
-def _sample(info: Info) -> str:
+def _spectra(info: Info) -> str:
     low, high = info["window_nm"]
     dropped = "; ".join(f"{count:,}, {reason}" for reason, count in info["dropped"].items())
     sentences = [
@@ -53,9 +67,17 @@ def _sample(info: Info) -> str:
         "out of stacks and measurements." * bool(info["stars_with_gaps"]),
         "Absolute magnitudes are not corrected for extinction, and need a parallax of at least "
         f"{info['catalog']['min_parallax_over_error']:g} times its error." * ("abs_g" in info["columns"]),
-        *info["assumptions"],
+        "The spectra have no errors, so each star's noise was estimated from its own flux."
+        * (not info["flux_errors"]),
+        *map(without_advice, info["assumptions"]),
     ]
     return " ".join(filter(None, sentences))
+
+
+def without_advice(assumption: str) -> str:
+    """What was assumed, without how to change it. Nothing is left of one that only names an option."""
+    fact = _ADVICE.sub("", assumption)
+    return "" if re.search("--[a-z]|`", fact) else fact
 
 
 def _forest(info: Info) -> str:
@@ -67,7 +89,14 @@ def _forest(info: Info) -> str:
         f"the bins, and nodes of fewer than {forest['min_samples_split']} rows were not split. Its accuracy "
         f"on held-out rows is {forest['held_out_accuracy']:.4f}. The distance between two stars is the share "
         "of trees in which their leaves differ, and a star's weirdness is its mean distance to all the "
-        "others. Surprise is oddstar's own score of how badly a star is predicted by stars like it."
+        "others."
+    )
+
+
+def _scores(atlas: Atlas) -> str:
+    return (
+        "Surprise is how badly a star is predicted by a low-rank model of stars like it, in sigma, allowing "
+        "for the many wavelengths and widths that were searched."
     )
 
 
@@ -77,14 +106,14 @@ def _map(info: Info) -> str:
     stars = "all stars" if fitted == info["stars"] else f"{fitted:,} stars, and the rest were placed on it"
     return (
         f"The map is a UMAP layout of that distance with {settings['neighbors']} neighbors and a min_dist of "
-        f"{settings['min_dist']:g}. It was fitted on {stars}. Dotted lines in spectra mark the Ca II triplet."
+        f"{settings['min_dist']:g}. It was fitted on {stars}."
     )
 
 
 def _provenance(atlas: Atlas, info: Info) -> Table:
     rows = [
         ["Build", f"{atlas.stars.build_id}, {info['built']}"],
-        ["Survey", info["survey"]],
+        ["Survey", "not stated" if info["survey"] == Origin.survey else info["survey"]],
         ["Seed", str(info["seed"])],
         ["Files", f"{info['files_read']:,} read, {len(info['files_skipped']):,} skipped"],
         ["Software", ", ".join(f"{name} {version}" for name, version in info["libraries"].items())],

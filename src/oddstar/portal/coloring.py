@@ -1,14 +1,13 @@
 """What a panel's colors stand for. The picture on the page and the saved figure both start here."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from oddstar.analysis.raster import Shading, category_shading
 from oddstar.cuts.text import quote_text
-from oddstar.portal.raster import Shading, category_shading
 from oddstar.portal.requests import PictureQuestion
 from oddstar.portal.session import Build, is_numeric
 from oddstar.work.groups import COLORS
@@ -29,8 +28,6 @@ class Colors:
     any_missing: bool = False
     categories: list[Category] | None = None
     """What the shades 1, 2, ... stand for, if they are not quantities."""
-    members: Sequence[NDArray[np.int64]] = ()
-    """The rows of each category."""
 
 
 def colors_of(build: Build, question: PictureQuestion) -> Colors:
@@ -60,7 +57,7 @@ def _of_categories(
     build: Build, categories: list[Category], members: list[NDArray[np.int64]], any_missing: bool
 ) -> Colors:
     shading = category_shading(len(build.atlas), members)
-    return Colors(shading, any_missing, categories, members)
+    return Colors(shading, any_missing, categories)
 
 
 def _by_category(build: Build, column: str) -> Colors:

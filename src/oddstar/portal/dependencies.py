@@ -10,7 +10,11 @@ from oddstar.option_names import as_controls
 from oddstar.portal import limits
 from oddstar.portal.session import Build
 
-_CONTROLS = {"resolving_power": "Resolving power"}
+CONTROLS = {
+    "resolving_power": "Resolving power",
+    "air": "Air or vacuum",
+    "wavelength_unit": "Wavelength unit",
+}
 """The labels of the page's controls, by the Python keywords that messages name."""
 
 
@@ -34,7 +38,7 @@ async def _require_owner(request: Request) -> None:
 
 def reason(request: Request, error: Exception) -> str:
     """An error's message, as this request's sender may see it."""
-    state, message = request.app.state, as_controls(str(error), _CONTROLS)
+    state, message = request.app.state, as_controls(str(error), CONTROLS)
     return message if state.access.is_owner(request.headers) else state.served.without_path(message)
 
 

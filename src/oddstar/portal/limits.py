@@ -5,6 +5,8 @@ The limits on cuts (length, depth, vertices and listed ids) are in `oddstar.cuts
 
 BODY_BYTES = 16_000_000
 """Room for a high-resolution model spectrum, or for several series of pasted ids."""
+MODEL_BYTES = 11_900_000
+"""The largest file that fits in a body, as base64."""
 BODY_ITEMS = 1_000_000
 """Commas and opening brackets in a body. Parsed, a body of tiny items takes 25 times its size."""
 PICTURE_SIDE = 2560

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from oddstar.analysis import raster
 from oddstar.analysis.pixels import Frame, star_at
-from oddstar.portal import raster
 from oddstar.portal.session import Build
 
 

@@ -70,6 +70,9 @@ _OTHER_BANDS = [
 LINES = tuple(sorted(_RVS_BAND + _OTHER_BANDS, key=lambda line: line.wavelength))
 """All named features, from blue to red."""
 
+BY_IMPORTANCE = sorted(LINES, key=lambda line: (line.wavelength not in CA_TRIPLET, line.approximate))
+"""The order in which a chart names them, as long as it has room."""
+
 
 def nearest_line(wavelength: float, within: float, among: Sequence[Line] = LINES) -> Line | None:
     """The named feature closest to a wavelength, or None if it is more than `within` nm away."""

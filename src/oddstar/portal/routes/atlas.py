@@ -10,7 +10,7 @@ from oddstar.portal.dependencies import IsOwner
 from oddstar.portal.presets import Example, Preset
 from oddstar.portal.responses import Answer
 from oddstar.portal.session import is_numeric
-from oddstar.spectra.lines import CA_TRIPLET, LINES, Line
+from oddstar.spectra.lines import BY_IMPORTANCE, Line
 from oddstar.spectra.spectra import Origin
 from oddstar.work.groups import COLORS, MAX_NAME
 from oddstar.work.labels import MAX_LABEL, MAX_NOTE
@@ -48,6 +48,7 @@ class Limits(Answer):
     note: int = MAX_NOTE
     group_name: int = MAX_NAME
     body_bytes: int = limits.BODY_BYTES
+    model_bytes: int = limits.MODEL_BYTES
     picture_side: int = limits.PICTURE_SIDE
     picture_pixels: int = limits.PICTURE_PIXELS
     series: int = limits.SERIES
@@ -100,7 +101,7 @@ def describe(request: Request, owner: IsOwner) -> Description:
         labels=_labels(atlas),
         palette=list(COLORS),
         wavelength=atlas.stars.wavelength.tolist(),
-        lines=sorted(LINES, key=lambda line: (line.wavelength not in CA_TRIPLET, line.approximate)),
+        lines=BY_IMPORTANCE,
         limits=Limits(),
     )
 

@@ -8,9 +8,9 @@ from isal import igzip
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from oddstar.analysis import histograms
+from oddstar.analysis import histograms, raster
 from oddstar.analysis.pixels import star_at
-from oddstar.portal import limits, raster
+from oddstar.portal import limits
 from oddstar.portal.coloring import Category, category_cut, colors_of
 from oddstar.portal.dependencies import Current
 from oddstar.portal.requests import (

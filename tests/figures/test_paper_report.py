@@ -12,14 +12,15 @@ from oddstar.atlas import compare as comparing
 from oddstar.atlas.crossmatch import crossmatch
 from oddstar.cli.app import app
 from oddstar.errors import InputError
-from oddstar.figures import classes, overview, paper, weirdest
-from oddstar.figures.differences import comparison, crossing, histograms
+from oddstar.figures.drawing.files import render
 from oddstar.figures.exhibits import Omission, Table
+from oddstar.figures.labels import NANOMETER
 from oddstar.figures.latex import escape
 from oddstar.figures.methods import methods
-from oddstar.figures.report import _read_models, report
-from oddstar.figures.style import render
-from oddstar.figures.views import Subgroup
+from oddstar.figures.paper import classes, findings, overview, weirdest
+from oddstar.figures.paper.differences import comparison, crossing, histograms
+from oddstar.figures.plates import Subgroup
+from oddstar.figures.report import read_models, report
 from oddstar.formats.surveys.gaia import rvs_origin
 from oddstar.simulate.survey import simulate
 from oddstar.tables.credits import GAIA_CREDIT, SIMBAD_CREDIT
@@ -28,7 +29,7 @@ from tests.atlas.small_atlas import build_small
 
 LABEL = r"<img src=x> $\bad{ 5% & _"
 NOTE = "=1+1\n\\input{notes}"
-RED_SUPERGIANTS = paper.CLASSES[2]
+RED_SUPERGIANTS = findings.CLASSES[2]
 
 
 def files_of(folder):
@@ -37,14 +38,14 @@ def files_of(folder):
 
 def test_the_command_writes_every_figure_and_keeps_users_text_as_text(writable_atlas_path, tmp_path):
     atlas, out, model = oddstar.open(writable_atlas_path), tmp_path / "out", tmp_path / "model$_$.txt"
-    top = atlas.top(20)["source_id"].to_list()
+    top = atlas.top(20, "weirdness")["source_id"].to_list()
     for star in top[:2]:
         atlas.labels.set(star, LABEL, NOTE)
     atlas.groups.save(LABEL, "bp_rp < 0.4 AND abs_g < 3")
     np.savetxt(model, np.column_stack([atlas.stars.wavelength, atlas.select("bp_rp < 0.4").stack().median]))
     before = files_of(writable_atlas_path)
 
-    arguments = ["report", writable_atlas_path, "-o", out, "--model", model, "--vacuum"]
+    arguments = ["report", writable_atlas_path, "-o", out, "--model", model, "--vacuum", "--notes"]
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
     assert result.stdout.strip() == str(out / "report.html")
@@ -145,30 +146,30 @@ def test_latex_gets_no_command_from_text():
 def posing_as_gaia(tmp_path_factory):
     """Simulated spectra passed off as Gaia's, with three of the paper's ids and six copies of one star."""
     spectra = replace(simulate(200, seed=4), origin=rvs_origin(simulated=False))
-    spectra.source_id[:3] = list(paper.WEIRDEST)[:3]
+    spectra.source_id[:3] = list(findings.WEIRDEST)[:3]
     spectra.columns["rv_expected_sig_to_noise"][2] = 30
     spectra.flux[10:16] = spectra.flux[10]
     return oddstar.build(spectra, tmp_path_factory.mktemp("gaia") / "atlas", trees=32)
 
 
 def test_a_gaia_atlas_is_checked_against_the_papers_ranks_and_counts(posing_as_gaia, simulated_atlas_path):
-    _, counts, ranks = paper.reproduction(posing_as_gaia, classes.split_classes(posing_as_gaia)).exhibits
+    _, counts, ranks = findings.reproduction(posing_as_gaia, classes.split_classes(posing_as_gaia)).exhibits
     assert counts.rows[0] == ["Stars", "312,295", "199"]
-    order = posing_as_gaia.top(199)["source_id"].to_list()
+    order = posing_as_gaia.top(199, "weirdness")["source_id"].to_list()
     assert ranks.rows[0][1:4] == ["4296238438875177600", "Mira", str(order.index(4296238438875177600) + 1)]
     assert ranks.rows[2][3].startswith("dropped") and ranks.rows[3][3] == "not in the input"
-    (omission,) = paper.reproduction(oddstar.open(simulated_atlas_path), {}).exhibits
+    (omission,) = findings.reproduction(oddstar.open(simulated_atlas_path), {}).exhibits
     assert isinstance(omission, Omission)
 
 
 def test_the_largest_group_of_identical_stars_gets_figure_12(posing_as_gaia):
-    (plate,) = overview.identical_stars(posing_as_gaia).exhibits
+    (plate,) = overview.identical_stars(posing_as_gaia, NANOMETER).exhibits
     assert f"{posing_as_gaia.identical_groups()['stars'].max()} stars" in plate.caption
     assert render(plate.draw, plate.inches, ["pdf"])[0].startswith(b"%PDF")
 
 
 def test_methods_give_the_atlas_own_settings_and_credits(posing_as_gaia):
-    settings, credits = methods(posing_as_gaia, simbad=True)
+    settings, credits = methods(posing_as_gaia, NANOMETER, simbad=True)
     text = " ".join(paragraph for paragraph in settings.exhibits if not isinstance(paragraph, Table))
     assert "Of 200 spectra, 199 were kept" in text and "forest of 32 trees" in text
     assert {GAIA_CREDIT, SIMBAD_CREDIT} <= set(credits.exhibits)
@@ -182,6 +183,12 @@ def test_table_1_has_simbads_types_and_tells_no_match_from_not_asked(posing_as_g
     table = weirdest.as_table(posing_as_gaia, weirdest.weirdest_stars(posing_as_gaia))
     types = [row[table.header.index("SIMBAD type")] for row in table.rows[:3]]
     assert types == ["Mira Variable", "(no match)", "(not asked)"]
+
+
+def test_table_1_has_no_notes_unless_they_are_asked_for(own):
+    own.labels.set(own.top(1, "weirdness")["source_id"][0], LABEL, NOTE)
+    first = weirdest.weirdest_stars(own)[0]
+    assert (first.label, first.note) == (LABEL, None)
 
 
 def test_a_forest_of_one_tree_gets_a_table_without_errors(tmp_path):
@@ -201,7 +208,7 @@ def test_a_table_of_medians_says_when_they_are_those_of_a_sample(simulated_atlas
 def test_what_was_assumed_of_a_model_is_said(simulated_atlas_path, tmp_path, capsys):
     atlas, model = oddstar.open(simulated_atlas_path), tmp_path / "model.txt"
     np.savetxt(model, np.column_stack([np.linspace(840, 880, 999), np.ones(999)]))
-    for read in (atlas.overlay, lambda path: _read_models(atlas, [path])):
+    for read in (atlas.overlay, lambda path: read_models(atlas, [path])):
         read(model)
         assert "vacuum" in capsys.readouterr().err
     arguments = [

@@ -4,52 +4,36 @@ import textwrap
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
-from numpy.typing import NDArray
 
-from oddstar.figures.style import INK, shown
-
-Floats = NDArray[np.float64]
+from oddstar.figures.drawing.lettering import width_of
+from oddstar.figures.drawing.plots import Floats, Plot
+from oddstar.figures.drawing.style import INK
 
 # Lengths are in points.
-_FONT = 6.5
+_FONT = 7.5
 _TOGETHER = 7
 _RING = 3
 _LINE_CHARACTERS = 18
 _LEADER_DOTS = 20
 
 
-def draw_marks(axes: Axes, xy: Floats, points: Floats, size: Floats, texts: Sequence[str]) -> None:
-    """Ring stars and label them. Stars too close to tell apart share a label.
-
-    Parameters
-    ----------
-    xy, points : (n, 2) the stars in data units, and in points from the axes' lower left corner
-    size : (2,) of the axes, in points
-    """
-    axes.scatter(xy[:, 0], xy[:, 1], 14, "none", edgecolors=INK, linewidths=0.6, zorder=4)
+def draw_marks(plot: Plot, places: Floats, texts: Sequence[str]) -> None:
+    """Ring the stars at (n, 2) places and label them. Stars too close to tell apart share a label."""
+    plot.line(*places.T, INK, linestyle="none", marker="o", markersize=4.5, markerfacecolor="none", mew=0.6)
+    points, size = 72 * plot.inches(places), 72 * np.array([plot.box.width, plot.box.height])
     labels, dots = np.empty((0, 4)), points
     for first, members in _knots(points).items():
         lines = textwrap.wrap(listed([texts[i] for i in members]), _LINE_CHARACTERS, max_lines=6) or [""]
-        half = np.array([0.32 * _FONT * max(map(len, lines)), 0.6 * _FONT * len(lines)]) + 1
+        half = np.array([36 * max(width_of(line, _FONT) for line in lines), 0.62 * _FONT * len(lines)]) + 1
         spot = _clear_spot(points[first], half, labels, dots, size)
         labels = np.vstack([labels, [*spot, *half]])
         dots = np.vstack([dots, np.linspace(points[first], spot, _LEADER_DOTS)])
-        axes.annotate(
-            "\n".join(map(shown, lines)),
-            tuple(xy[first]),
-            tuple(spot - points[first]),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            fontsize=_FONT,
-            zorder=5,
-            in_layout=False,
-            path_effects=[withStroke(linewidth=2, foreground="white")],
-            arrowprops={"arrowstyle": "-", "lw": 0.4, "shrinkA": 0, "shrinkB": 2, "color": INK},
-            bbox={"pad": 0.5, "facecolor": "none", "edgecolor": "none"},
-        )
+        way = spot - points[first]
+        shares = [2.2 / np.linalg.norm(way), 1 - 1 / np.abs(way / half).max()]  # From the ring to the label.
+        plot.box.line(*(points[first] + np.outer(shares, way)).T / 72, linewidth=0.4)
+        halo = [withStroke(linewidth=2, foreground="white")]
+        plot.box.text(*spot / 72, "\n".join(lines), _FONT, ha="center", va="center", path_effects=halo)
 
 
 def listed(texts: Sequence[str]) -> str:

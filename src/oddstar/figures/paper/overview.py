@@ -7,16 +7,19 @@ import numpy as np
 from oddstar.analysis.known_columns import GRAVITIES, METALLICITIES, TEMPERATURES, first_present
 from oddstar.atlas.atlas import Atlas
 from oddstar.cuts.formulas import as_floats
-from oddstar.figures import views
+from oddstar.figures import plates
+from oddstar.figures.drawing.style import COLORS, PAGE_INCHES
 from oddstar.figures.exhibits import Exhibit, Omission, Plate, Section
-from oddstar.figures.panels import HistogramPanel, Series
-from oddstar.figures.scatter import MAX_DISCS, Axis, ColorScale, Mark, ScatterPanel
-from oddstar.figures.style import COLORS, PAGE_INCHES, column_label
-from oddstar.figures.views import Subgroup, lettered_plate
+from oddstar.figures.labels import WavelengthUnit, column_label
+from oddstar.figures.panels.histograms import HistogramPanel, Tally
+from oddstar.figures.panels.scatter import ColorBar, Mark
+from oddstar.figures.plates import Subgroup, coordinate, lettered_plate, places_of, shaded
 from oddstar.work.measurement_kinds import CALCIUM_SUM
 
 MAIN_SEQUENCE = "abs_g >= 3 AND abs_g > 3.2 * bp_rp + 0.3"
 """The paper does not give its cut. This one starts where its blue giants end, and passes below the giants."""
+
+_MEASURED_STARS = 20_000
 
 # What figure 2 is colored by: the columns that may hold it, and whether its scale is logarithmic.
 _PROPERTIES = {
@@ -35,7 +38,7 @@ def overview(atlas: Atlas) -> Section:
 
 def _weirdness(atlas: Atlas) -> Plate:
     histogram = atlas.select().histogram("weirdness", int(np.clip(np.sqrt(len(atlas)), 20, 150)))
-    panel = HistogramPanel("Weirdness", [Series("All stars", COLORS[0], histogram)], legend=False)
+    panel = HistogramPanel("Weirdness", [Tally("All stars", COLORS[0], histogram)], legend=False)
     median, tail = np.percentile(as_floats(atlas.column("weirdness")), [50, 99])
     caption = (
         f"The weirdness of all {len(atlas):,} stars, on (a) a linear and (b) a logarithmic scale. "
@@ -51,21 +54,18 @@ def _properties(atlas: Atlas) -> Exhibit:
         return Omission(
             "Figure 2", "The atlas has no magnitudes, colors or stellar parameters to color the map by."
         )
-    x, y = views.map_axes(atlas)
+    plane = plates.plane(atlas)
     panels = [
-        ScatterPanel(
-            x, y, ColorScale(as_floats(atlas.column(name)), column_label(name, atlas.units), log=log)
-        )
+        shaded(plane, places_of(atlas, name, log=log), ColorBar(column_label(name, atlas.units), log))
         for name, log in present.values()
     ]
     letters = "abcdef"[: len(panels)]
-    rows = views.in_pairs(letters)
+    rows = plates.in_pairs(letters)
     listed = ", ".join(f"({letter}) {what}" for letter, what in zip(letters, present, strict=True))
     absent = [what for what in found if what not in present]
     caption = (
         f"The map, colored by {listed}. Its axes have no physical meaning. Colors span the 1st to the 99th "
         "percentile, and stars without a value are gray."
-        + (" Where stars crowd, their mean is shown." if len(atlas) > MAX_DISCS else "")
         + (f" The atlas has no column for {', '.join(absent)}." if absent else "")
     )
     inches = (PAGE_INCHES * (1 if len(panels) > 1 else 0.55), 2.7 * len(rows))
@@ -73,7 +73,7 @@ def _properties(atlas: Atlas) -> Exhibit:
 
 
 def _main_sequence(atlas: Atlas) -> Exhibit:
-    if omission := views.without_diagram(atlas, "Figure 3"):
+    if omission := plates.without_diagram(atlas, "Figure 3"):
         return omission
     groups = [Subgroup("Main sequence", COLORS[0], atlas.select(MAIN_SEQUENCE))]
     caption = (
@@ -81,22 +81,21 @@ def _main_sequence(atlas: Atlas) -> Exhibit:
         "The other stars are gray. Magnitudes and colors are not corrected for extinction."
     )
     return lettered_plate(
-        "3", caption, views.locators(atlas, groups, diagram=True), "ab", (PAGE_INCHES, 3.4), groups
+        "3", caption, plates.locators(atlas, groups, diagram=True), "ab", (PAGE_INCHES, 3.4), groups
     )
 
 
-def identical_stars(atlas: Atlas) -> Section:
+def identical_stars(atlas: Atlas, unit: WavelengthUnit) -> Section:
     title = "Stars with identical leaves"
     found = atlas.identical_groups(limit=1)
     if found.is_empty():
         return Section(title, [Omission("Figure 12", "No two stars share all their leaves.")])
     largest = found.row(0, named=True)
     groups = [Subgroup("Identical leaves", COLORS[1], atlas.select(largest["cut"]))]
-    place, spectra = *views.locators(atlas, groups, diagram=False), views.stacks(groups)
-    assert isinstance(place, ScatterPanel)
+    (place,), spectra = plates.locators(atlas, groups, diagram=False), plates.stacks(atlas, groups, unit)
     caption = (
         f"The largest group of stars that share every leaf: {largest['stars']:,} stars, all of weirdness "
-        f"{largest['weirdness']:.4f}. (a) Their one place on the map. (b) {views.stack_caption(groups)} "
+        f"{largest['weirdness']:.4f}. (a) Their one place on the map. (b) {plates.stack_caption(groups)} "
         f"The cut {largest['cut']} selects them."
     )
     ringed = replace(place, marks=[Mark(int(groups[0].stars.rows[0]), f"{largest['stars']:,} stars")])
@@ -110,13 +109,13 @@ def calcium_widths(atlas: Atlas) -> Exhibit:
             "Figure A2", "It needs temperatures, gravities and spectra that cover the Ca II triplet."
         )
     known = atlas.select(f"{temperature} > 0")
-    rows = known.sample(MAX_DISCS)
-    x = views.axis(atlas, temperature, log=True, flipped=True)
-    panel = ScatterPanel(
-        replace(x, values=x.values[rows]),
-        Axis(CALCIUM_SUM.measure_rows(atlas.columns, rows), "Ca II triplet equivalent width (nm)"),
-        ColorScale(as_floats(atlas.column(gravity))[rows], column_label(gravity, atlas.units)),
-    )
+    rows = known.sample(_MEASURED_STARS)
+    heat = places_of(atlas, temperature, log=True)[rows]
+    plane = [
+        coordinate(heat, column_label(temperature, atlas.units), log=True, flipped=True),
+        coordinate(CALCIUM_SUM.measure_rows(atlas, rows), "Ca II triplet equivalent width (nm)"),
+    ]
+    panel = shaded(plane, places_of(atlas, gravity)[rows], ColorBar(column_label(gravity, atlas.units)))
     sample = f" A sample of {len(rows):,} stars is shown." if len(rows) < len(known) else ""
     caption = (
         "The summed equivalent width of the Ca II triplet against temperature, colored by surface gravity. "

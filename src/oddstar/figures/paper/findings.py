@@ -8,7 +8,7 @@ import polars as pl
 from oddstar.analysis.known_columns import DIAGRAM_CUTS
 from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Exhibit, Omission, Section, Table
-from oddstar.figures.splits import Split
+from oddstar.figures.paper.splits import Split
 from oddstar.spectra.ids import GAIA_PREFIX
 
 TITLE = "Exploration of groups and outliers in Gaia RVS stellar spectra with metric learning"

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from oddstar.atlas.atlas import Atlas
 from oddstar.atlas.selection import Selection
-from oddstar.figures.style import COLORS, DARK_GRAY
-from oddstar.figures.views import Subgroup
+from oddstar.figures.drawing.style import COLORS, DARK_GRAY
+from oddstar.figures.plates import Subgroup
 
 _INSIDE = 0.9
 """A saved group belongs to a class if this share of its stars do."""

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from oddstar.analysis.pixels import Frame
-from oddstar.portal.raster import FADED, SHADES, Shading, category_shading, draw
+from oddstar.analysis.raster import FADED, SHADES, Shading, category_shading, draw
 
 FRAME = Frame((0, 100), (100, 0), 100, 100)  # A star at (x, y) is in row y and column x.
 

@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
 import polars as pl
-from matplotlib.figure import Figure
 
 from oddstar.analysis.stacks import Neighborhood
 from oddstar.atlas.atlas import Atlas
 from oddstar.atlas.crossmatch import MATCHED, NOT_ASKED, matches_of
-from oddstar.cuts.formulas import as_floats
-from oddstar.figures import views
+from oddstar.figures import plates
+from oddstar.figures.drawing.boxes import Box
+from oddstar.figures.drawing.plots import BELOW
+from oddstar.figures.drawing.style import PAGE_INCHES
 from oddstar.figures.exhibits import Exhibit, Omission, Plate, Section, Table, number
-from oddstar.figures.panels import StarPanel
-from oddstar.figures.scatter import ColorScale, Mark, ScatterPanel
-from oddstar.figures.style import PAGE_INCHES, shown
+from oddstar.figures.labels import WavelengthUnit
+from oddstar.figures.panels.curves import neighborhood_panel
+from oddstar.figures.panels.scatter import ColorBar, Mark
 from oddstar.work.measurement_kinds import CALCIUM_LINES
 
 LISTED = 20
@@ -48,9 +49,9 @@ class Listed:
         return self.label or self.simbad_type
 
 
-def weirdest_stars(atlas: Atlas) -> list[Listed]:
+def weirdest_stars(atlas: Atlas, *, notes: bool = False) -> list[Listed]:
     """Table 1. SIMBAD's answers are those that `crossmatch` left in the atlas."""
-    rows = atlas.select().ranked_rows(limit=LISTED)
+    rows = atlas.select().ranked_rows("weirdness", limit=LISTED)
     table = atlas.table(rows, ["source_id", "weirdness", "weirdness_error", "surprise"])
     table = table.with_columns(snr=atlas.column("snr")[rows] if "snr" in atlas.column_names else None)
     simbad = matches_of(atlas.stars, rows).select(
@@ -58,7 +59,7 @@ def weirdest_stars(atlas: Atlas) -> list[Listed]:
     )
     labels = map(atlas.labels.get, table["source_id"])
     return [
-        Listed(rank, *values, *match, said.label or None, said.note or None)  # type: ignore[call-arg]
+        Listed(rank, *values, *match, said.label or None, said.note * notes or None)  # type: ignore[call-arg]
         for rank, (values, match, said) in enumerate(zip(table.rows(), simbad.rows(), labels, strict=True), 1)
     ]
 
@@ -96,19 +97,24 @@ def as_table(atlas: Atlas, listed: Sequence[Listed]) -> Table:
     return Table(caption, list(filled), list(zip(*filled.values(), strict=True)), TABLE_FILES)
 
 
-def weirdest_section(atlas: Atlas, listed: Sequence[Listed]) -> Section:
+def weirdest_section(atlas: Atlas, listed: Sequence[Listed], unit: WavelengthUnit) -> Section:
     # In a small atlas a hundred stars would be no neighborhood.
     k = min(NEIGHBORS, len(atlas) // 5)
     around = {star.rank: atlas.neighborhood(star.source_id, k) for star in listed}
     exhibits: list[Exhibit] = [as_table(atlas, listed)]
     if all(star.simbad_status == NOT_ASKED for star in listed):
-        asking = f"SIMBAD has not been asked. Run `oddstar crossmatch ATLAS --top {LISTED}` first."
-        exhibits.append(
-            Omission("SIMBAD types", "The stars are simulated." if atlas.stars.origin.simulated else asking)
+        unasked = Omission(
+            "SIMBAD types",
+            "These stars have not been crossmatched.",
+            f"Crossmatch the top {LISTED} by weirdness.",
         )
+        simulated = atlas.stars.origin.simulated
+        exhibits.append(Omission("SIMBAD types", "The stars are simulated.") if simulated else unasked)
     exhibits.append(_on_the_map(atlas, listed))
     for figure, (title, stars) in enumerate(gather(listed), _FIRST_FIGURE):
-        exhibits.append(_against_neighbors(str(figure), title, [(star, around[star.rank]) for star in stars]))
+        exhibits.append(
+            _against_neighbors(str(figure), title, [(star, around[star.rank]) for star in stars], unit)
+        )
     return Section("The weirdest stars", [*exhibits, _relations(atlas, listed, around)])
 
 
@@ -133,31 +139,33 @@ def _evenly(stars: Sequence[Listed], most: int) -> list[Sequence[Listed]]:
 
 
 def _on_the_map(atlas: Atlas, listed: Sequence[Listed]) -> Plate:
-    panel = ScatterPanel(
-        *views.map_axes(atlas),
-        ColorScale(as_floats(atlas.column("weirdness")), "Weirdness"),
+    panel = replace(
+        plates.shaded(plates.plane(atlas), plates.places_of(atlas, "weirdness"), ColorBar("Weirdness")),
         marks=[Mark(atlas.row_of(star.source_id), str(star.rank)) for star in listed],
     )
     caption = (
         f"The {len(listed)} weirdest stars, ringed and numbered by rank, on the map colored by weirdness. "
         "Two dimensions cannot keep every distance, so a weird star may lie among ordinary ones."
     )
-    return views.lettered_plate("13", caption, [panel], "a", (5.6, 4.6))
+    return plates.lettered_plate("13", caption, [panel], "a", (5.6, 4.6))
 
 
-def _against_neighbors(figure_number: str, title: str, stars: Sequence[tuple[Listed, Neighborhood]]) -> Plate:
-    def draw(figure: Figure) -> None:
-        column = figure.subplots(len(stars), sharex=True, squeeze=False)[:, 0]
-        for axes, (star, around) in zip(column, stars, strict=True):
-            StarPanel("Star", around, legend=axes is column[0]).draw(axes)
+def _against_neighbors(
+    figure_number: str, title: str, stars: Sequence[tuple[Listed, Neighborhood]], unit: WavelengthUnit
+) -> Plate:
+    panels = [replace(neighborhood_panel(around), unit=unit, legend=False) for _, around in stars]
+
+    def draw(box: Box) -> None:
+        box = box.under_legend(panels[0].keys)
+        height = (box.height - BELOW) / len(stars)
+        for place, ((star, _), panel) in enumerate(zip(stars, panels, strict=True)):
+            own = box.inset(top=place * height, bottom=(len(stars) - 1 - place) * height)
             name = f"{star.rank}. {star.source_id}" + (f": {star.kind}" if star.kind else "")
-            axes.set_title(shown(name, 50 if axes is column[0] else 100))
-            axes.label_outer()
-        figure.align_ylabels()
+            replace(panel, lines=place == 0, numbered=place == len(stars) - 1).draw(own.under_title(name))
 
     caption = (
         f"The weirdest stars: {title}. Each spectrum (black) lies over the median and the 2.5th to 97.5th "
-        f"percentiles of its {len(stars[0][1].rows)} nearest neighbors in the forest (orange)."
+        f"percentiles of its {len(stars[0][1].rows)} nearest neighbors in the forest (blue)."
     )
     return Plate(figure_number, caption, (PAGE_INCHES, 0.6 + 1.35 * len(stars)), draw)
 

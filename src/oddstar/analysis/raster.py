@@ -19,6 +19,7 @@ SHADES = 127
 FADED = 128
 
 _COUNT, _NEAREST, _HIGHEST = range(3)  # What a pixel shows of the discs that cover it.
+_UNVALUED_CLAIM = 1e-9  # A star without a value shows only where no other does.
 _COVERED_SHARE = 0.035  # Of the picture, if no discs overlapped.
 _RADIUS_LIMITS = (1.2, 3.6)  # In the page's pixels. The least keeps a lone star visible beside a crowd.
 
@@ -107,7 +108,7 @@ def _discs(binned: Pixels, shading: Shading, ratio: float) -> _Discs:
     rule = _COUNT if shading.values is None else _HIGHEST if shading.maximum else _NEAREST
     _spread(binned.count, binned.value, _stamp(radius), rule, value, opacity)
     if shading.values is None:
-        np.log10(value, out=value, where=opacity > 0)
+        np.log10(np.maximum(value, 1), out=value, where=opacity > 0)
     if shading.categorical:
         np.mod(value, SHADES, out=value, where=opacity > 0)
     return _Discs(value, opacity, stars)
@@ -138,10 +139,11 @@ def _spread(
                     if depth == 0:
                         continue
                     if rule == _COUNT:
-                        value[r, c] += stars
+                        value[r, c] += stars * min(depth, 1)
                     elif rule == _NEAREST:
-                        if depth > inset[r, c]:
-                            value[r, c], inset[r, c] = own, depth
+                        claim = depth if own == own else depth * np.float32(_UNVALUED_CLAIM)
+                        if claim > inset[r, c]:
+                            value[r, c], inset[r, c] = own, claim
                     elif opacity[r, c] == 0 or own > value[r, c] or np.isnan(value[r, c]):
                         value[r, c] = own
                     opacity[r, c] += depth

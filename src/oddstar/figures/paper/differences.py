@@ -10,12 +10,13 @@ from oddstar.analysis.effects import rounded
 from oddstar.analysis.histograms import bin_column
 from oddstar.analysis.known_columns import first_present
 from oddstar.atlas.atlas import Atlas
+from oddstar.figures.drawing.style import COLUMN_INCHES, PAGE_INCHES
 from oddstar.figures.exhibits import Exhibit, Omission, Table
-from oddstar.figures.panels import HistogramPanel, Series
-from oddstar.figures.paper import StarClass
-from oddstar.figures.splits import Split
-from oddstar.figures.style import COLUMN_INCHES, PAGE_INCHES, column_label
-from oddstar.figures.views import Subgroup, lettered_plate
+from oddstar.figures.labels import column_label
+from oddstar.figures.panels.histograms import HistogramPanel, Tally
+from oddstar.figures.paper.findings import StarClass
+from oddstar.figures.paper.splits import Split
+from oddstar.figures.plates import Subgroup, lettered_plate
 from oddstar.work.measurement_kinds import SLOPE
 
 _LISTED_COLUMNS = 6
@@ -57,9 +58,9 @@ def _panel(
     near = known[np.abs(known - (low + high) / 2) <= 1.5 * (high - low)]
     limits = (float(near.min()), float(near.max())) if len(near) and np.ptp(near) > 0 else None
     binning = bin_column(values, int(np.clip(2 * np.sqrt(len(values)), 15, 60)), limits)
-    series = [Series(g.title, g.color, binning.count(rows)) for g, rows in zip(groups, members, strict=True)]
-    spike = max(one.data.counts.max() for one in series) > max(_SPIKE * len(known), 50)
-    return HistogramPanel(label, series, log_counts=bool(spike), legend=False)
+    tallies = [Tally(g.title, g.color, binning.count(rows)) for g, rows in zip(groups, members, strict=True)]
+    spike = max(one.histogram.counts.max() for one in tallies) > max(_SPIKE * len(known), 50)
+    return HistogramPanel(label, tallies, log_counts=bool(spike), legend=False)
 
 
 def _summary(values: pl.Series, members: Sequence[NDArray[np.int64]], panel: HistogramPanel) -> str:
@@ -71,9 +72,9 @@ def _summary(values: pl.Series, members: Sequence[NDArray[np.int64]], panel: His
         strays, pair = crossing(*groups[:2]), "the first two groups" if len(groups) > 2 else "the groups"
         if strays <= _NEARLY_APART * min(len(groups[0]), len(groups[1])):
             clauses.append(f"{pair} do not overlap" + f" but for {strays:,} of their stars" * bool(strays))
-    if outside := sum(series.data.below + series.data.above for series in panel.series):
+    if outside := sum(one.histogram.below + one.histogram.above for one in panel.tallies):
         clauses.append(f"{outside:,} beyond the axis")
-    if missing := sum(series.data.missing for series in panel.series):
+    if missing := sum(one.histogram.missing for one in panel.tallies):
         clauses.append(f"{missing:,} without a value")
     return "; ".join(clauses) + "."
 
@@ -91,7 +92,9 @@ def crossing(first: NDArray[np.floating], second: NDArray[np.floating]) -> int:
 def comparison(first: Subgroup, second: Subgroup) -> Table:
     """The columns that best separate two groups. The atlas's own scores explain nothing, and are left out."""
     found = first.stars.compare(second.stars)
-    best = found.columns.filter(~pl.col("column").str.contains("^(weirdness|surprise)")).head(_LISTED_COLUMNS)
+    best = found.columns.filter(~pl.col("column").str.contains("^(weirdness|surprise|oddness|rarity)")).head(
+        _LISTED_COLUMNS
+    )
     return Table(
         f"What best separates {first.name} from {second.name}. The effect is Cliff's delta, which is 1 or -1 "
         "if the groups do not overlap. Numbers in parentheses are medians, or shares of the stars."

@@ -1,0 +1,1 @@
+"""Frames, text and files. Matplotlib draws them, without its Axes, which cost three times as much."""
