@@ -27,7 +27,8 @@ from astropy.io import fits
 from oddstar.errors import InputError
 from oddstar.formats.reading import ReadOptions, find_sources, read_source
 from oddstar.formats.sources import ZIP_MARK
-from oddstar.tables.catalog import read_catalog, read_ids
+from oddstar.tables.catalog import read_catalog
+from oddstar.tables.id_lists import read_ids
 from oddstar.tables.write import MEDIA_TYPES, table_bytes
 from tests.formats.gaia_files import STAR_FORMS, TABLE_FORMS, mock_stars, star_file, table_file
 

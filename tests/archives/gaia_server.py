@@ -72,6 +72,7 @@ class GaiaServer(Server):
         self.widest_range = 2**63
         self.structures = ["DATAMODEL_STANDARD", "DATAMODEL_GAIA"]
         self.datalink_bins = 10
+        self.products = [("Gaia DR3", "RVS")]
         self.ids_by_file = {}
         step = 786432 // files
         for first in range(0, files * step, step):
@@ -82,11 +83,23 @@ class GaiaServer(Server):
         self.files = {name: bulk_file(ids) for name, ids in self.ids_by_file.items()}
         lines = [f"{hashlib.md5(data).hexdigest()}  {name}" for name, data in self.files.items()]
         self.listing = "\n".join([*lines, f"{'0' * 32}  _MD5SUM.txt"])
-        self.database = new_database("gaiadr3")
+        self.database = new_database("gaiadr3", "gaiadr4", "TAP_SCHEMA")
         stars = [self._star(i, "true") for i in self.ids] + [self._star(i + 1, "false") for i in self.ids]
         add_table(self.database, "gaiadr3.gaia_source", SOURCE_COLUMNS.split(), stars[::-1])
         parameters = [{"source_id": i, "teff_gspspec": 4800.5, "flags_gspspec": FLAGS} for i in self.ids[::2]]
         add_table(self.database, "gaiadr3.astrophysical_parameters", PARAMETER_COLUMNS.split(), parameters)
+
+    def publish_dr4(self):
+        """Serve the same numbers as DR4, with the columns where ESA's draft data model has them."""
+        self.products.append(("Gaia DR4", "MEAN_SPECTRUM_RVS"))
+        tables = {
+            "gaia_source": {"ra": 11.0, "dec": 21.0, "ref_epoch": 2017.5, "vbroad": 9.5, "teff": 5000},
+            "all_source_rvs": {"rv_expected_sig_to_noise": 70, "rv_single_method_used": 2},
+            "ap_xp": {"teff_gspphot": 5100, "absmag_g_gspphot": 4.5},
+        }
+        for name, values in tables.items():
+            rows = [{"source_id": source_id, **values} for source_id in self.ids]
+            add_table(self.database, f"gaiadr4.{name}", list(rows[0]), rows)
 
     @staticmethod
     def _star(source_id, has_rvs):
@@ -141,6 +154,15 @@ class GaiaServer(Server):
         return Reply(data[start:], 206, {"Content-Range": f"bytes {start}-{len(data) - 1}/{len(data)}"})
 
     def _tap(self, form):
+        if "TAP_SCHEMA" in form["QUERY"]:
+            listed = [
+                {"table_name": f"{schema}.{table}", "column_name": column[1].replace("dec", '"dec"')}
+                for schema in ("gaiadr3", "gaiadr4")
+                for (table,) in self.database.execute(f"SELECT name FROM {schema}.sqlite_master").fetchall()
+                for column in self.database.execute(f"PRAGMA {schema}.table_info({table})").fetchall()
+            ]
+            add_table(self.database, "TAP_SCHEMA.columns", ["table_name", "column_name"], listed)
+            return run_adql(self.database, form)
         low, high = re.search(r">= (\d+) AND g.source_id < (\d+)", form["QUERY"]).groups()
         if int(high) - int(low) > self.widest_range:
             return query_error("Maximum execution time (60 s) reached. Job aborted.", 500)
@@ -157,7 +179,7 @@ class GaiaServer(Server):
             return error_page(
                 f"Maximum number of Source Ids reached (max: {self.id_limit}, found: {len(ids)})"
             )
-        if (form.get("RELEASE"), form["RETRIEVAL_TYPE"], form["FORMAT"]) != ("Gaia DR3", "RVS", "csv"):
+        if (form.get("RELEASE"), form["RETRIEVAL_TYPE"]) not in self.products or form["FORMAT"] != "csv":
             return error_page(f"No services found for {form.get('RELEASE')}, {form['RETRIEVAL_TYPE']}")
         found = [source_id for source_id in ids if source_id in self.ids]
         if not found:

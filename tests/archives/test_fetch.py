@@ -61,7 +61,7 @@ def test_it_needs_exactly_one_thing_to_fetch(gaia, tmp_path, job):
 def test_releases_are_not_mixed_in_a_folder(gaia, tmp_path):
     fetch(tmp_path, files=1)
     with pytest.raises(InputError, match="holds Gaia DR3, whose ids are not those of DR4"):
-        fetch(tmp_path, files=1, settings=gaia.settings(release="DR4"))
+        fetch(tmp_path, ids=gaia.ids, settings=gaia.settings(release="DR4"))
 
 
 def test_a_catalog_of_the_users_own_is_not_overwritten(gaia, tmp_path):

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from oddstar.archives.fetch import fetch
+from oddstar.errors import InputError
 from oddstar.tables.catalog import find_catalogs, read_catalog
 from oddstar.tables.write import table_bytes
 from tests.archives.gaia_server import FLAGS, SOURCE_COLUMNS
@@ -80,21 +81,22 @@ def test_a_mirror_takes_over_and_is_then_asked_first(gaia, tmp_path, fault):
     assert paths[-1] == "/mirror/sync"
 
 
-def test_with_tap_down_the_spectra_arrive_and_a_rerun_asks_only_for_what_is_missing(gaia, tmp_path, capsys):
-    gaia.fail("/sync", Reply(status=503), after=2)
-    result = fetch(tmp_path, all=True)
-    assert (result.bulk_files, result.catalog_rows, find_catalogs([tmp_path])) == (20, None, [])
-    assert "catalog is not complete" in capsys.readouterr().err
+def test_with_tap_down_the_spectra_arrive_and_a_rerun_asks_only_for_what_is_missing(gaia, tmp_path):
+    gaia.fail("/sync", Reply(status=503), after=3)
+    with pytest.raises(InputError, match="catalog is not complete"):
+        fetch(tmp_path, all=True)
+    assert (len(list(tmp_path.glob("*.csv.gz"))), find_catalogs([tmp_path])) == (20, [])
     gaia.recover()
     fetch(tmp_path, all=True)
     assert catalog_ids(tmp_path) == gaia.ids
-    assert (len(gaia.seen("/sync")), len(gaia.seen("csv.gz"))) == (2, 0)
+    assert (len(gaia.seen("/sync")), len(gaia.seen("csv.gz"))) == (3, 0)
 
 
 def test_a_catalog_that_lacks_newly_fetched_stars_is_withdrawn(gaia, tmp_path):
     fetch(tmp_path, files=1)
     gaia.fail("/sync", Reply(status=503))
-    fetch(tmp_path, files=2)
+    with pytest.raises(InputError, match="catalog is not complete"):
+        fetch(tmp_path, files=2)
     assert find_catalogs([tmp_path]) == []
 
 
@@ -108,3 +110,37 @@ def test_listed_stars_without_a_catalog_row_are_named(gaia, tmp_path, capsys):
     gaia.database.execute("DELETE FROM gaiadr3.gaia_source WHERE source_id = ?", [gaia.ids[1]])
     assert fetch(tmp_path, ids=gaia.ids[:3]).catalog_rows == 2
     assert f"No catalog row for 1 of the stars: {gaia.ids[1]}" in capsys.readouterr().err
+
+
+def test_a_service_that_timed_out_is_asked_for_smaller_slices_from_then_on(gaia, tmp_path):
+    gaia.widest_range, timeouts = 2**59, []
+    gaia.fail("/sync", lambda reply: timeouts.append(reply.status == 500) or reply)
+    fetch(tmp_path, all=True)
+    assert (catalog_ids(tmp_path), sum(timeouts)) == (gaia.ids, 4)
+
+
+def test_a_later_release_gets_its_columns_from_wherever_the_service_has_them(gaia, tmp_path, capsys):
+    gaia.publish_dr4()
+    fetch(tmp_path, ids=[f"Gaia DR4 {gaia.ids[0]}"], settings=gaia.settings(release="DR4"))
+    catalog = read_catalog(tmp_path / "catalog.parquet")
+    star = catalog.table.row(0, named=True)
+    assert (catalog.release, star["designation"]) == ("DR4", f"Gaia DR4 {gaia.ids[0]}")
+    assert [star[name] for name in ("dec", "vbroad", "rv_method_used", "mg_gspphot")] == [21, 9.5, 2, 4.5]
+    assert "teff_gspspec" in capsys.readouterr().err
+
+
+def test_what_cannot_be_done_for_a_release_is_refused(gaia, tmp_path):
+    later = gaia.settings(release="DR4")
+    with pytest.raises(InputError, match="bulk files of Gaia DR3, not those of DR4"):
+        fetch(tmp_path, files=1, settings=later)
+    with pytest.raises(InputError, match="is not a DR4 id"):
+        fetch(tmp_path, ids=[f"Gaia DR3 {gaia.ids[0]}"], settings=later)
+    assert not gaia.requests
+    gaia.products.append(("Gaia DR4", "MEAN_SPECTRUM_RVS"))
+    with pytest.raises(InputError, match=r"has no table gaiadr4\.gaia_source"):
+        fetch(tmp_path, ids=gaia.ids[:1], settings=later)
+
+
+def test_fetched_files_that_are_named_one_by_one_bring_their_catalog(gaia, tmp_path):
+    fetch(tmp_path, files=2)
+    assert find_catalogs(tmp_path.glob("*.csv.gz")) == [tmp_path / "catalog.parquet"]

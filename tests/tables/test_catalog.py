@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from oddstar.errors import InputError
 from oddstar.tables import read as tables
-from oddstar.tables.catalog import find_catalogs, read_catalog, read_ids
+from oddstar.tables.catalog import find_catalogs, read_catalog
+from oddstar.tables.id_lists import read_ids
 from oddstar.tables.write import MEDIA_TYPES, table_bytes
 
 A, B = 4296238438875177601, 3453437075044849408
@@ -74,7 +75,7 @@ def test_what_astropy_writes_is_told_by_content(tmp_path, saved, format, packed)
     ("content", "message"),
     [
         (CLEAN.replace(str(B), "3.45344E+18"), r"line 3: the id '3.45344E\+18' .* digits may have been lost"),
-        ("source_id,designation\n4.3E+18,Gaia DR3 5\n", "--id-column designation"),
+        ("source_id,designation\n4.3E+18,Gaia DR3 5\n", "id_column='designation'"),
         (
             "source_id\n" + "".join(f"42962384388751{n}0000\n" for n in (1, 2, 3)),
             "line 2: .* has rounded them",
@@ -86,9 +87,8 @@ def test_what_astropy_writes_is_told_by_content(tmp_path, saved, format, packed)
         (CLEAN.replace("5866.5", "5866,5"), "line 2 has 5 cells where 4 belong"),
         (CLEAN[:-14], "line 3 has 3 cells"),
         (CLEAN.replace("G2", '"G2'), "line 2: a quote"),
-        (CLEAN + f"{A},1,2,M\n", f"star {A} several rows that differ"),
         ("source_id,SOURCE_ID\n1,2\n", "2 different columns"),
-        (CLEAN.replace("source_id", "number"), "no column of ids.*number,teff.*--id-column"),
+        (CLEAN.replace("source_id", "number"), "no column of ids.*number,teff.*id_column"),
         (CLEAN.replace("G2", "é").encode("cp1252"), "line 2 is not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("source_id,teff\n", "has no stars"),
@@ -96,7 +96,7 @@ def test_what_astropy_writes_is_told_by_content(tmp_path, saved, format, packed)
         (b"PK\x03\x04", "Save its table as CSV"),
         ("<!DOCTYPE html><html>", "web page"),
         (gzip.compress(CLEAN.encode())[:-9], "Cannot read"),
-        (table_bytes(pl.DataFrame({"id": [1], "n": [2]}), "ecsv") + b"3,x\n", "line 9: 'x' in column 'n'"),
+        (table_bytes(pl.DataFrame({"id": [1], "n": [2]}), "ecsv") + b"3,x\n", "line 11: 'x' in column 'n'"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
@@ -253,3 +253,52 @@ def test_saved_catalogs_are_found_in_subfolders_as_their_spectra_are(tmp_path):
         (tmp_path / folder / "catalog.parquet").touch()
     found = find_catalogs([tmp_path, tmp_path / "north"])
     assert found == [tmp_path / "north/catalog.parquet", tmp_path / "south/deep/catalog.parquet"]
+
+
+def test_a_star_with_several_rows_gets_the_first_of_the_fullest(saved, capsys):
+    text = "apogee_id,field,teff\n2M1,a,-9999\n2M2,d,5500\n2M1,b,3700\n2M1,c,3710\n"
+    assert read_catalog(saved(text)).table.rows() == [("2M2", "d", 5500), ("2M1", "b", 3700)]
+    assert "1 stars several rows that differ, such as 2M1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("others", "value", "missing"),
+    [
+        ((4000, 7000), -9999, True),
+        ((-2, 0.5), -9999.99, True),
+        ((-400, 400), -999, True),
+        ((-1, 5), -99, True),
+        ((8, 19), 99.99, True),
+        ((-400, 400), -99, False),
+        ((-60, 60), -99, False),
+        ((-5000, 5000), -999, False),
+        ((3000, 9000), 9999, False),
+        ((0, 998), 999, False),
+    ],
+)
+def test_nines_are_missing_only_where_no_measurement_lies(saved, capsys, others, value, missing):
+    table = pl.DataFrame({"id": range(22), "x": np.float32([value, value, *np.linspace(*others, 20)])})
+    for format in ("csv", "fits"):
+        assert read_catalog(saved(table_bytes(table, format))).table["x"].null_count() == 2 * missing
+    assert ("for missing values in x" in capsys.readouterr().err) == missing
+
+
+def test_the_row_of_units_under_viziers_header_gives_units(saved, capsys):
+    catalog = read_catalog(saved(f"RA_ICRS\tSource\tPlx\ndeg\t \tmas\n---\t---\t---\n010.5\t{A}\t  2.4\n"))
+    assert (catalog.units, catalog.table.rows()) == ({"ra_icrs": "deg", "plx": "mas"}, [(A, 10.5, 2.4)])
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("format", ["csv", "fits"])
+def test_an_export_gives_back_its_names_and_words_that_look_missing(saved, format):
+    table = pl.DataFrame(
+        {"source_id": [1, 2, 3], "tëff": ["null", "NaN", " a"], "label": ["none", None, "1"]}
+    )
+    assert read_catalog(saved(table_bytes(table, format))).table.equals(table)
+
+
+def test_a_catalog_and_a_list_know_a_later_release_by_its_designations(saved):
+    path = saved(f"designation,teff\nGaia DR4 {A},5000\n")
+    assert (read_catalog(path).release, read_ids(path, release="DR4").tolist()) == ("DR4", [A])
+    with pytest.raises(InputError, match="is not a DR3 id"):
+        read_ids(path)

@@ -62,7 +62,7 @@ def list_files(connection: Connection) -> list[BulkFile]:
         return connection.persist(attempt)
     except ArchiveError as error:
         raise ArchiveError(
-            f"Cannot read the list of files {url}: {error}. Try later, or set --bulk-url."
+            f"Cannot read the list of files {url}: {error}. Try later, or set `bulk_url=`."
         ) from None
 
 

@@ -16,14 +16,14 @@ from oddstar.archives.connection import ArchiveError, Connection
 from oddstar.archives.gaia_catalog import UNITS, download_catalog, slices_of
 from oddstar.archives.settings import ArchiveSettings
 from oddstar.errors import InputError
-from oddstar.progress import say, track
+from oddstar.progress import say, track, warn
 from oddstar.spectra.ids import parse_ids
 from oddstar.tables.atomic import DRAFTS, replacing
-from oddstar.tables.catalog import CATALOG_NAME, GAIA_ID_NAMES, read_ids
+from oddstar.tables.catalog import CATALOG_NAME, RECORD_NAME
 from oddstar.tables.credits import GAIA_CREDIT
+from oddstar.tables.id_lists import GAIA_ID_NAMES, read_ids
 from oddstar.tables.write import write_table
 
-RECORD_NAME = "fetch.json"
 MAX_IDS = 50_000
 
 _WORK = ".fetch"
@@ -43,8 +43,7 @@ class Fetched:
     single_spectra: int
     no_spectrum: list[int]
     """The ids asked for that the archive has no spectrum of."""
-    catalog_rows: int | None
-    """None if the catalog could not be completed; fetching again completes it."""
+    catalog_rows: int
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -83,14 +82,19 @@ def fetch(
     Raises
     ------
     InputError
-        If some spectra could not be downloaded. A catalog that could not is only reported.
+        If some spectra or the catalog could not be downloaded. What was finished is kept.
     """
     if (files is not None) + (ids is not None) + all != 1:
-        raise InputError("Say what to fetch, with exactly one of --files N, --ids FILE and --all.")
+        raise InputError("Say what to fetch, with exactly one of `files=`, `ids=` and `all=True`.")
     if files is not None and files < 1:
         raise InputError(f"The number of files must be at least 1, not {files}.")
     settings = settings or ArchiveSettings()
-    wanted = None if ids is None else _gaia_ids(ids, id_column)
+    if ids is None and settings.release != "DR3":
+        raise InputError(
+            f"oddstar knows the bulk files of Gaia DR3, not those of {settings.release}. "
+            "Fetch a list of stars with `ids=`."
+        )
+    wanted = None if ids is None else _gaia_ids(ids, id_column, settings.release)
     folder = Path(folder).expanduser()
     with _claimed(folder, settings.release) as record, Connection(settings) as connection:
         listing = []
@@ -105,18 +109,21 @@ def fetch(
         return Fetched(folder, len(saved), len(datalink.saved_ids(folder)), absent, rows)
 
 
-def _gaia_ids(ids: Ids, id_column: str | None) -> list[int]:
+def _gaia_ids(ids: Ids, id_column: str | None, release: str) -> list[int]:
     if isinstance(ids, str | os.PathLike):
-        source, values = f"{ids}: ", read_ids(ids, id_column, id_names=GAIA_ID_NAMES).tolist()
+        source, values = (
+            f"{ids}: ",
+            read_ids(ids, id_column, id_names=GAIA_ID_NAMES, release=release).tolist(),
+        )
     else:
-        source, values = "", parse_ids(ids).tolist()
+        source, values = "", parse_ids(ids, release=release).tolist()
     for value in map(str, values):
         if not re.fullmatch("[1-9][0-9]{0,18}", value) or int(value) >= _ID_LIMIT:
             raise InputError(f"{source}{value[:60]!r} is not a Gaia source_id, such as 4296238438875177600.")
     if not 0 < len(values) <= MAX_IDS:
         raise InputError(
             f"{source}{len(values):,} ids cannot be fetched one by one, only 1 to {MAX_IDS:,}. "
-            "For more, the bulk files (--all) are far quicker."
+            "For more, the bulk files (`all=True`) are far quicker."
         )
     return sorted(set(values))
 
@@ -204,7 +211,7 @@ def _fetch_ids(connection: Connection, wanted: list[int], folder: Path, record: 
     if missing:
         _make_room(folder, f"{len(missing):,} spectra", len(missing) * datalink.SPECTRUM_BYTES)
         if len(missing) > _MANY_IDS:
-            say("The archive may give less than one star a second. The bulk files (--all) can be quicker.")
+            say("The archive may give less than one star a second. Bulk files (`all=True`) can be quicker.")
         note(interrupted=True)
         try:
             with track("Downloading spectra", len(missing)) as advance:
@@ -222,7 +229,7 @@ def _fetch_ids(connection: Connection, wanted: list[int], folder: Path, record: 
         message += f" {folder / RECORD_NAME} lists them."
         if len(absent) == len(wanted):
             raise InputError(f"{message} Are they Gaia {record.release} ids?")
-        say(message)
+        warn(message)
     return sorted(absent)
 
 
@@ -245,15 +252,17 @@ def _withdraw_catalog(folder: Path) -> None:
 
 def _fetch_catalog(
     connection: Connection, listing: list[bulk.BulkFile], saved: set[str], folder: Path
-) -> int | None:
+) -> int:
     ids = datalink.saved_ids(folder)
     try:
         table = download_catalog(connection, slices_of(listing, saved, ids), folder / _WORK)
     except ArchiveError as error:
-        say(f"The catalog is not complete: {error}. The spectra build without it; run this again to add it.")
-        return None
+        raise ArchiveError(
+            f"The spectra are in {folder}, but their catalog is not complete: {error}. Run this again to add "
+            "it. To build without it, choose a cut on flux over error with `min_snr=`."
+        ) from None
     meta = {"release": f"Gaia {connection.settings.release}", "credit": GAIA_CREDIT}
     write_table(table, folder / CATALOG_NAME, units=UNITS, meta=meta)
     if unlisted := sorted(set(ids).difference(table["source_id"])):
-        say(f"No catalog row for {len(unlisted):,} of the stars: {_some(unlisted)}.")
+        warn(f"No catalog row for {len(unlisted):,} of the stars: {_some(unlisted)}.")
     return len(table)

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -12,11 +12,12 @@ import polars as pl
 from oddstar.archives.bulk import BulkFile
 from oddstar.archives.connection import ArchiveError, Connection, TimedOut
 from oddstar.archives.tap import MAX_ROWS, Mirrors, Schema, query
-from oddstar.progress import track
+from oddstar.progress import track, warn
+from oddstar.spectra.ids import designations
 from oddstar.tables.write import write_table
 from oddstar.threads import chunks
 
-_SOURCE: Schema = {
+_COLUMNS: Schema = {
     "source_id": pl.Int64,
     "designation": pl.String,
     **dict.fromkeys(["ref_epoch", "ra", "dec", "l", "b", "parallax", "pmra", "pmdec"], pl.Float64),
@@ -28,14 +29,14 @@ _SOURCE: Schema = {
     "phot_variable_flag": pl.String,
     **dict.fromkeys(["teff_gspphot", "logg_gspphot", "mh_gspphot", "distance_gspphot"], pl.Float32),
     **dict.fromkeys(["ag_gspphot", "ebpminrp_gspphot"], pl.Float32),
-}
-_PARAMETERS: Schema = {
     **dict.fromkeys(
         ["mg_gspphot", "teff_gspspec", "logg_gspspec", "mh_gspspec", "alphafe_gspspec"], pl.Float32
     ),
     "flags_gspspec": pl.String,
 }
-_ONLY_IN_DR3 = ("vbroad", "non_single_star")
+_TABLES = ("gaia_source", "astrophysical_parameters", "all_source_rvs", "ap_rvs", "ap_xp", "all_source_flags")
+"""Those with one row for a star, in DR3 or in the draft of DR4. A column comes from the first that has it."""
+_OTHER_NAMES = {"mg_gspphot": "absmag_g_gspphot", "rv_method_used": "rv_single_method_used"}
 
 UNITS = {
     name: unit
@@ -93,19 +94,94 @@ def download_catalog(connection: Connection, slices: Sequence[Slice], folder: Pa
     """The rows of all slices in order of source_id, asking only for slices that `folder` does not hold."""
     release = connection.settings.release
     paths = {
-        part: folder / f"{hashlib.sha256(_adql(part, release).encode()).hexdigest()[:24]}.parquet"
+        part: folder / f"{hashlib.sha256(f'{part} {list(_COLUMNS)}'.encode()).hexdigest()[:24]}.parquet"
         for part in slices
     }
     if missing := [part for part, path in paths.items() if not path.exists()]:
-        mirrors = Mirrors(connection.settings.tap_urls)
+        services = {url: _Service(connection, url) for url in connection.settings.tap_urls}
+        mirrors = Mirrors(list(services))
         with track("Querying the catalog", len(missing)) as advance:
             for part in missing:
-                write_table(mirrors.ask(partial(_whole_slice, connection, part)), paths[part])
+                write_table(mirrors.ask(partial(_whole_slice, services, part)), paths[part])
                 advance(1)
     for path in set(folder.glob("*.parquet")) - set(paths.values()):
         path.unlink()
-    rows = pl.concat(_read_slice(path) for path in paths.values())
-    return rows.unique("source_id", keep="first").sort("source_id")
+    rows = pl.concat((_read_slice(path) for path in paths.values()), how="diagonal")
+    rows = rows.unique("source_id", keep="first").sort("source_id")
+    rows = rows.with_columns(designations(rows["source_id"], release))
+    if lacking := [name for name in _COLUMNS if name not in rows.columns]:
+        warn(f"The archive has no {', '.join(lacking)} for Gaia {release}, so the catalog lacks them.")
+    return rows.select(name for name in _COLUMNS if name in rows.columns)
+
+
+class _Service:
+    """One TAP service, with what has been learned of it: where it keeps each column, and how slow it is."""
+
+    def __init__(self, connection: Connection, url: str) -> None:
+        self._connection = connection
+        self._url = url
+        self._database = f"gaia{connection.settings.release.lower()}"
+        self._halvings = 0
+
+    def rows(self, part: Slice, halved: int = 0) -> pl.DataFrame:
+        """Page through a slice until nothing is left, since no reply shows whether a row cap cut it."""
+        schema = {name: _COLUMNS[name] for name in self._places}
+        pages = [pl.DataFrame(schema=schema)]
+        while part.low < part.high and part.ids != []:
+            if halved < self._halvings:
+                return pl.concat([*pages, *(self.rows(half, halved + 1) for half in part.halves())])
+            try:
+                page = query(self._connection, self._url, self._adql(part), schema)
+            except TimedOut:
+                if halved == _HALVINGS:
+                    raise
+                self._halvings = halved + 1
+                continue
+            if page.is_empty():
+                break
+            ids = page["source_id"]
+            if ids.has_nulls() or not ids.is_sorted() or ids[0] < part.low or ids[-1] >= part.high:
+                raise ArchiveError(f"{self._url} sent other rows than those asked for")
+            pages.append(page)
+            part = replace(part, low=ids[-1] + 1)
+        return pl.concat(pages)
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[str, str]]:
+        """The table and the name under which the service has each of our columns."""
+        names = ", ".join(f"'{self._database}.{table}'" for table in _TABLES)
+        adql = f"SELECT table_name, column_name FROM TAP_SCHEMA.columns WHERE table_name IN ({names})"
+        listed = query(self._connection, self._url, adql, {"table_name": pl.String, "column_name": pl.String})
+        has = {
+            (table.partition(".")[2], name.strip('"').lower()) for table, name in listed.drop_nulls().rows()
+        }
+        if (_TABLES[0], "source_id") not in has:
+            raise ArchiveError(f"{self._url} has no table {self._database}.{_TABLES[0]}")
+        places = {}
+        for ours in _COLUMNS:
+            choices = ((table, name) for name in (ours, _OTHER_NAMES.get(ours, ours)) for table in _TABLES)
+            if place := next((choice for choice in choices if choice in has), None):
+                places[ours] = place
+        return places
+
+    def _adql(self, part: Slice) -> str:
+        alias = {table: f"t{number}" if number else "g" for number, table in enumerate(_TABLES)}
+        columns = ", ".join(
+            f"{alias[table]}.{name}" + f" AS {ours}" * (name != ours)
+            for ours, (table, name) in self._places.items()
+        )
+        joins = "".join(
+            f"LEFT OUTER JOIN {self._database}.{table} AS {alias[table]} "
+            f"ON {alias[table]}.source_id = g.source_id "
+            for table in _TABLES[1:]
+            if any(table == used for used, _ in self._places.values())
+        )
+        ids = part.ids
+        which = "g.has_rvs = 'true'" if ids is None else f"g.source_id IN ({', '.join(map(str, ids))})"
+        return (
+            f"SELECT TOP {MAX_ROWS} {columns} FROM {self._database}.gaia_source AS g {joins}"
+            f"WHERE {which} AND g.source_id >= {part.low} AND g.source_id < {part.high} ORDER BY g.source_id"
+        )
 
 
 def _read_slice(path: Path) -> pl.DataFrame:
@@ -116,47 +192,8 @@ def _read_slice(path: Path) -> pl.DataFrame:
         raise ArchiveError("a saved part of it was damaged, and has been removed") from None
 
 
-def _whole_slice(connection: Connection, part: Slice, url: str) -> pl.DataFrame:
-    rows = _rows(connection, url, part, _HALVINGS)
+def _whole_slice(services: dict[str, _Service], part: Slice, url: str) -> pl.DataFrame:
+    rows = services[url].rows(part)
     if rows.is_empty():
         raise ArchiveError(f"{url} has no rows for stars that have spectra")
     return rows
-
-
-def _rows(connection: Connection, url: str, part: Slice, halvings: int) -> pl.DataFrame:
-    """Page through a slice until nothing is left, since no reply shows whether a row cap cut it."""
-    release = connection.settings.release
-    pages = [pl.DataFrame(schema=dict(_schema(release)))]
-    while part.low < part.high and part.ids != []:
-        try:
-            page = query(connection, url, _adql(part, release), _schema(release))
-        except TimedOut:
-            if not halvings:
-                raise
-            return pl.concat(
-                [*pages, *(_rows(connection, url, half, halvings - 1) for half in part.halves())]
-            )
-        if page.is_empty():
-            break
-        ids = page["source_id"]
-        if ids.has_nulls() or not ids.is_sorted() or ids[0] < part.low or ids[-1] >= part.high:
-            raise ArchiveError(f"{url} sent other rows than those asked for")
-        pages.append(page)
-        part = replace(part, low=ids[-1] + 1)
-    return pl.concat(pages)
-
-
-def _schema(release: str) -> Schema:
-    columns = {**_SOURCE, **_PARAMETERS}
-    return {name: kind for name, kind in columns.items() if release == "DR3" or name not in _ONLY_IN_DR3}
-
-
-def _adql(part: Slice, release: str) -> str:
-    columns = ", ".join(f"{'g' if name in _SOURCE else 'a'}.{name}" for name in _schema(release))
-    database = f"gaia{release.lower()}"
-    which = "g.has_rvs = 'true'" if part.ids is None else f"g.source_id IN ({', '.join(map(str, part.ids))})"
-    return (
-        f"SELECT TOP {MAX_ROWS} {columns} FROM {database}.gaia_source AS g "
-        f"LEFT OUTER JOIN {database}.astrophysical_parameters AS a ON a.source_id = g.source_id "
-        f"WHERE {which} AND g.source_id >= {part.low} AND g.source_id < {part.high} ORDER BY g.source_id"
-    )

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from oddstar.errors import InputError
-from oddstar.progress import say
+from oddstar.progress import warn
 from oddstar.tables.write import table_bytes
 
 _LOAD = "table.load.votable"
@@ -65,7 +65,7 @@ def send_table(
     if all(refusals.values()):
         raise InputError(problems)
     if problems:
-        say(problems)
+        warn(problems)
     return [receivers[key] for key, why in refusals.items() if not why]
 
 

@@ -46,8 +46,7 @@ def fetch(
     got = fetch(folder, files=files, ids=ids, all=everything, id_column=id_column, settings=settings)
     counts = {"bulk files": got.bulk_files, "single spectra": got.single_spectra}
     spectra = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    catalog = "no catalog yet" if got.catalog_rows is None else f"a catalog of {got.catalog_rows:,} stars"
-    print(f"{folder} holds {spectra} and {catalog}.")
+    print(f"{folder} holds {spectra} and a catalog of {got.catalog_rows:,} stars.")
 
 
 @commands.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oddstar.cli.printing import printable
-from oddstar.progress import say
+from oddstar.progress import warn
 
 if TYPE_CHECKING:
     from oddstar.atlas.atlas import Atlas
@@ -23,7 +23,7 @@ def open_atlas(path: Path, *, write: bool = False) -> Atlas:
     if write:
         atlas.require_writable()
     if atlas.stars.origin.simulated:
-        say("Note: these stars are simulated.")
+        warn("Note: these stars are simulated.")
     return atlas
 
 
@@ -31,5 +31,5 @@ def noting_missing(selection: Selection) -> Selection:
     """The selection, after naming any ids that it lists and the atlas lacks."""
     if missing := selection.missing_ids:
         shown = printable(", ".join(missing[:_SHOWN_IDS])) + (", ..." if len(missing) > _SHOWN_IDS else "")
-        say(f"Note: {len(missing):,} of the ids are not in the atlas: {shown}")
+        warn(f"Note: {len(missing):,} of the ids are not in the atlas: {shown}")
     return selection

@@ -37,7 +37,7 @@ def groups(
 
     from oddstar.cuts.text import shortened
     from oddstar.store.provenance import check
-    from oddstar.tables.catalog import read_ids
+    from oddstar.tables.id_lists import read_ids
 
     if bool(save) != bool(where or ids) or ((color or replace) and not save):
         raise InputError("To save a group, give --save NAME with --where CUT or --ids FILE.")
@@ -45,7 +45,9 @@ def groups(
     if out:
         check(opened.stars, out, inputs=[ids], force=force)
     if save:
-        selection = opened.select(where) & (opened.select_ids(read_ids(ids)) if ids else opened.select())
+        selection = opened.select(where) & (
+            opened.select_ids(read_ids(ids, release=opened.stars.gaia_release)) if ids else opened.select()
+        )
         opened.groups.save(save, noting_missing(selection), color, replace=replace)
     if restore:
         opened.groups.restore(restore)

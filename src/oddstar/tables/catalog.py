@@ -1,37 +1,29 @@
-"""Catalogs and lists of ids: tables with one row for each star."""
+"""Catalogs: tables with one row for each star."""
 
-import io
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import polars as pl
-from numpy.typing import NDArray
 
-from oddstar.errors import InputError
-from oddstar.progress import say
-from oddstar.spectra.ids import parse_ids, split_ids
-from oddstar.tables.columns import Table, clean_column
-from oddstar.tables.delimited import find_layout, name_key, read_cells
-from oddstar.tables.escapes import PROVENANCE, unguard_formulas
+from oddstar.progress import warn
+from oddstar.spectra.releases import named_release
+from oddstar.tables.columns import clean_column
+from oddstar.tables.escapes import PROVENANCE, from_ascii, unguard_formulas
+from oddstar.tables.fill_values import fill_values
+from oddstar.tables.id_lists import key_ids, keyed_table
 from oddstar.tables.read import read_table
-from oddstar.tables.spelling import mention_stray_text, typed_columns, without_missing
+from oddstar.tables.spelling import typed_columns
 
 CATALOG_NAME = "catalog.parquet"
 """The catalog that ``fetch`` and ``simulate`` save beside their spectra."""
-
-_GAIA_NAMES = ("gaia_dr3_source_id", "dr3_source_id", "gaia_source_id", "gaia_dr3_id", "gaia_dr3", "gaia_id")
-_SURVEY_NAMES = ("obsid", "apogee_id", "sobject_id", "targetid", "specobjid")
-_VAGUE_NAMES = ("designation", "dr3name", "source", "id", "star_id", "name", "star_name", "star", "object")
-ID_NAMES = ("source_id", *_SURVEY_NAMES, *_GAIA_NAMES, *_VAGUE_NAMES)
-"""The names that a catalog's id column is looked for under, best first."""
-GAIA_ID_NAMES = ("source_id", *_GAIA_NAMES, *_VAGUE_NAMES)
-"""The same, where the ids must be Gaia's."""
+RECORD_NAME = "fetch.json"
+"""What ``fetch`` notes about a folder, such as its release."""
 
 _INDEX_NAME = r"|unnamed: \d+|__index_level_\d+__"
+_FITS_ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-c][0-9a-f]{3}|U000[0-9a-f]{5})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +35,21 @@ class Catalog:
     units: dict[str, str] = field(default_factory=dict)
     id_column: str = "source_id"
     """The file's own name for the column that gave the ids."""
+    release: str | None = None
+    """The Gaia release that its designations name, if they are those of its ids."""
 
 
 def find_catalogs(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The catalogs that ``fetch`` or ``simulate`` saved in the folders among `paths`, or in subfolders."""
+    """The catalogs that ``fetch`` or ``simulate`` saved in the folders among `paths`, or in subfolders.
+
+    Files that ``fetch`` saved bring its catalog too.
+    """
+    given = list(map(Path, paths))
+    beside = dict.fromkeys(path.parent for path in given if not path.is_dir())
+    fetched = [folder for folder in beside if (folder / RECORD_NAME).exists()]
     found = (
         path
-        for folder in map(Path, paths)
+        for folder in [*given, *fetched]
         for path in sorted(folder.rglob(CATALOG_NAME))
         if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
@@ -59,136 +59,52 @@ def find_catalogs(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 def read_catalog(path: str | os.PathLike[str], id_column: str | None = None) -> Catalog:
     """Read a catalog in any table format. Without `id_column`, the first of `ID_NAMES` holds the ids.
 
-    Rows without an id and columns of arrays are left out, with a message. Rows that repeat an id must agree.
+    Rows without an id and columns of arrays are left out, with a message. So are fill values and repeats.
     """
-    id_names = [id_column] if id_column else ID_NAMES
     content = read_table(Path(path))
-    table = _text_table(content, id_names, str(path)) if isinstance(content, str) else content
-    if table is None:
-        first = next(
-            (line for line in io.StringIO(str(content), None) if line.strip() and line[0] != "#"), ""
-        )
-        raise _no_id_column(str(path), id_column, f"It starts with {first.strip()[:200]!r}")
-    key = _id_column(table, id_names, str(path), id_column)
-    ids, has_id = _ids(table, key, str(path))
+    table, key = keyed_table(content, str(path), id_column)
+    release = named_release(key)
+    # Earlier releases have no RVS spectra, and their ids would pass for those of DR3.
+    ids, has_id = key_ids(table, key, str(path), max(release or "DR3", "DR3"))
     others = [column.filter(has_id) for column in table.columns if column is not key]
     if isinstance(content, str) and table.lines is not None:
-        others = typed_columns(others, table.lines.filter(has_id), str(path))
+        typed = typed_columns(others, table.lines.filter(has_id), str(path))
+        others = list(map(_as_exported, others, typed)) if any(map(_is_provenance, others)) else typed
     columns = _by_lower_name([column for column in others if _is_wanted(column, str(path))], str(path))
-    frame = pl.DataFrame(
-        {"source_id": ids} | {name: clean_column(column) for name, column in columns.items()}
-    )
+    cleaned = _without_fill_values([clean_column(c).alias(name) for name, c in columns.items()], str(path))
+    frame = pl.DataFrame([pl.Series("source_id", ids), *cleaned])
+    if "designation" in frame.columns and not release:
+        release = named_release(frame["designation"], frame["source_id"])
     units = {name: str(table.units[c.name]) for name, c in columns.items() if c.name in table.units}
-    return Catalog(_each_star_once(frame, str(path)), units, key.name.strip())
-
-
-def read_ids(
-    path: str | os.PathLike[str], id_column: str | None = None, *, id_names: Iterable[str] = ID_NAMES
-) -> NDArray[Any]:
-    """The ids in a table or a bare list, each once, in the file's order: (n,) int64 or text."""
-    id_names = [id_column] if id_column else list(id_names)
-    content = read_table(Path(path))
-    table = _text_table(content, id_names, str(path)) if isinstance(content, str) else content
-    if table is None:
-        if id_column:
-            raise _no_id_column(str(path), id_column, "It has no header with that name")
-        table = _bare_list(str(content), str(path))
-    alone = len(table.columns) == 1 and not id_column
-    key = table.columns[0] if alone else _id_column(table, id_names, str(path), id_column)
-    return parse_ids(pl.Series(_ids(table, key, str(path))[0]).unique(maintain_order=True))
-
-
-def _text_table(text: str, id_names: Iterable[str], source: str) -> Table | None:
-    if not text.strip():
-        raise InputError(f"{source} is empty.")
-    layout = find_layout(text, list(id_names))
-    if layout is None:
-        return None
-    cells = read_cells(text, layout, source)
-    names = unguard_formulas(pl.Series([column.name for column in cells.columns]))
-    return Table([c.alias(name) for c, name in zip(cells.columns, names, strict=True)], lines=cells.lines)
-
-
-def _bare_list(text: str, source: str) -> Table:
-    """Ids without a header: one on each line, or long numbers with commas or spaces between them."""
-    ids: list[str] = []
-    lines: list[int] = []
-    numbered = re.search(r"\d{10}", text) is not None
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if numbered and not ids and line.strip() and line[0] != "#" and not re.search(r"\d", line):
-            say(f"{source}: line {number}, {line.strip()[:40]!r}, is taken for a title.")
-            continue
-        cells = split_ids(re.sub(r"(^|\s)#.*", "", line))
-        if len(cells) > 1 and not all(re.fullmatch(r"(?i)(gaia\D*\d\D)?\d{10,}", cell) for cell in cells):
-            raise InputError(
-                f"{source}, line {number} has several values: {line.strip()[:80]!r}. Put one id on each "
-                "line, or add a header that calls the ids source_id, or name their column with --id-column."
-            )
-        ids += cells
-        lines += [number] * len(cells)
-    return Table([pl.Series("source_id", ids, dtype=pl.String)], lines=pl.Series(lines, dtype=pl.Int64))
-
-
-def _id_column(table: Table, id_names: Iterable[str], source: str, asked: str | None) -> pl.Series:
-    for wanted in id_names:
-        found = [column for column in table.columns if name_key(column.name) == name_key(wanted)]
-        found = [column for column in found if column.name == asked] or found
-        if not all(column.equals(found[0]) for column in found):
-            raise InputError(
-                f"{source} has {len(found)} different columns called {wanted!r}. Rename all but one."
-            )
-        if found:
-            return found[0]
-    raise _no_id_column(source, asked, f"It has {', '.join(column.name for column in table.columns)[:300]}")
-
-
-def _no_id_column(source: str, asked: str | None, found: str) -> InputError:
-    wanted = f"column {asked!r}" if asked else "column of ids, such as source_id"
-    return InputError(f"{source} has no {wanted}. {found}. Name the column of ids with --id-column.")
-
-
-def _ids(table: Table, key: pl.Series, source: str) -> tuple[NDArray[Any], pl.Series]:
-    """The ids, and which rows have one."""
-    if key.dtype == pl.String:
-        key = unguard_formulas(without_missing(key.str.strip_chars()))
-    has_id = key.is_not_null()
-    if not has_id.any():
-        raise InputError(f"{source} has no stars: there is no id in its column {key.name!r}.")
-    lines = None if table.lines is None else table.lines.filter(has_id)
-    try:
-        ids = parse_ids(key.filter(has_id), source=source, lines=lines)
-        _refuse_rounded(ids, source, lines)
-    except InputError as error:
-        if any(column.name.lower() == "designation" != key.name.lower() for column in table.columns):
-            raise InputError(f"{error} Or use the file's text ids, with --id-column designation.") from None
-        raise
-    if ids.dtype.kind == "U" and lines is not None:
-        mention_stray_text(pl.Series(key.name, ids), lines, source)
-    if not has_id.all():
-        say(f"{source}: left out {key.null_count():,} of {len(key):,} rows, which have no id.")
-    return ids, has_id
-
-
-def _refuse_rounded(ids: NDArray[Any], source: str, lines: pl.Series | None) -> None:
-    """A spreadsheet keeps 15 digits of a number, and writes zeros for the rest."""
-    if ids.dtype.kind != "i" or lines is None:
-        return
-    long = ids >= 10**17
-    if len(set(ids[long][:100].tolist())) >= 3 and not (ids[long] % 1000).any():
-        row = int(long.argmax())
-        raise InputError(
-            f"{source}, line {lines[row]}: the id {ids[row]} ends in zeros, like every long id in the file, "
-            "so a spreadsheet has rounded them and digits were lost. Import the original's ids as text."
-        )
+    return Catalog(_each_star_once(frame, str(path)), units, key.name.strip(), release)
 
 
 def _is_wanted(column: pl.Series, source: str) -> bool:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-        say(f"{source}: left out column {column.name!r}, which holds arrays.")
+        warn(f"{source}: left out column {column.name!r}, which holds arrays.")
         return False
-    if column.name == PROVENANCE and column.dtype == pl.String and column.str.starts_with('{"').any():
-        return False
-    return not re.fullmatch(_INDEX_NAME, column.name.strip().lower())
+    return not _is_provenance(column) and not re.fullmatch(_INDEX_NAME, column.name.strip().lower())
+
+
+def _is_provenance(column: pl.Series) -> bool:
+    return column.name == PROVENANCE and column.dtype == pl.String and column.str.starts_with('{"').any()
+
+
+def _as_exported(cells: pl.Series, typed: pl.Series) -> pl.Series:
+    """In oddstar's own CSV files only an empty cell is missing, and text is exact."""
+    text = cells.replace("", None)
+    is_text = typed.dtype == pl.String or (text.filter(typed.is_null()) != "NaN").any()
+    return unguard_formulas(text) if is_text else typed
+
+
+def _without_fill_values(columns: list[pl.Series], source: str) -> list[pl.Series]:
+    fills = {column.name: found for column in columns if (found := fill_values(column))}
+    if fills:
+        values = ", ".join(dict.fromkeys(f"{value:g}" for found in fills.values() for value in found))
+        warn(f"{source}: took {values} for missing values in {', '.join(fills)[:300]}.")
+    return [
+        column.replace(fills[column.name], None) if column.name in fills else column for column in columns
+    ]
 
 
 def _by_lower_name(columns: list[pl.Series], source: str) -> dict[str, pl.Series]:
@@ -196,13 +112,13 @@ def _by_lower_name(columns: list[pl.Series], source: str) -> dict[str, pl.Series
     reserved = {"source_id", *(column.name.strip() for column in columns)}
     named: dict[str, pl.Series] = {}
     for column in columns:
-        own = column.name.strip()
+        own = _FITS_ESCAPE.sub(lambda found: from_ascii(found[0]), column.name).strip()
         name, number = own.lower(), 1
         while name in named or name == "source_id" or (name != own and name in reserved):
             number += 1
             name = f"{own.lower()}_{number}"
         if number > 1:
-            say(f"{source}: column {own!r} is called {name!r}, since {own.lower()!r} is taken.")
+            warn(f"{source}: column {own!r} is called {name!r}, since {own.lower()!r} is taken.")
         named[name] = column
     return named
 
@@ -212,10 +128,12 @@ def _each_star_once(table: pl.DataFrame, source: str) -> pl.DataFrame:
         return table
     distinct = table.unique(maintain_order=True)
     repeated = distinct["source_id"].filter(distinct["source_id"].is_duplicated())
-    if len(repeated):
-        raise InputError(
-            f"{source} gives the star {repeated[0]} several rows that differ ({repeated.n_unique():,} such "
-            "in all). Keep one row for each star."
-        )
-    say(f"{source}: left out {len(table) - len(distinct):,} rows that repeat another.")
-    return distinct
+    if repeated.is_empty():
+        warn(f"{source}: left out {len(table) - len(distinct):,} rows that repeat another.")
+        return distinct
+    warn(
+        f"{source} gives {repeated.n_unique():,} stars several rows that differ, such as {repeated[0]}. Of "
+        "each star's rows, the first with the fewest missing values is used."
+    )
+    gaps = distinct.select(pl.sum_horizontal(pl.all().is_null()).alias("gaps"), "source_id").with_row_index()
+    return distinct[gaps.sort("gaps", "index").unique("source_id", keep="first")["index"].sort()]
