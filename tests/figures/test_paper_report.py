@@ -15,7 +15,6 @@ from oddstar.errors import InputError
 from oddstar.figures.drawing.files import render
 from oddstar.figures.exhibits import Omission, Table
 from oddstar.figures.labels import NANOMETER
-from oddstar.figures.latex import escape
 from oddstar.figures.methods import methods
 from oddstar.figures.paper import classes, findings, overview, weirdest
 from oddstar.figures.paper.differences import comparison, crossing, histograms
@@ -24,6 +23,7 @@ from oddstar.figures.report import read_models, report
 from oddstar.formats.surveys.gaia import rvs_origin
 from oddstar.simulate.survey import simulate
 from oddstar.tables.credits import GAIA_CREDIT, SIMBAD_CREDIT
+from oddstar.tables.journals import escape
 from tests.archives.simbad_server import SimbadServer
 from tests.atlas.small_atlas import build_small
 
@@ -135,11 +135,6 @@ def test_the_weirdest_are_gathered_by_label_then_type_then_rank():
     figures = [(title, [star.rank for star in stars]) for title, stars in weirdest.gather(typed + plain[5:])]
     assert figures[:2] == [("Mira", [1, 3]), ("noisy", [2, 4])]
     assert sorted(rank for _, ranks in figures for rank in ranks) == list(range(1, 21))
-
-
-def test_latex_gets_no_command_from_text():
-    assert escape("H\u03b1, 5\u03c3") == r"H$\alpha$, 5$\sigma$"
-    assert escape("a_b 5% {x} \\y\n\n[1] ~") == r"a\_b 5\% \{x\} \textbackslash{}y {[}1{]} \textasciitilde{}"
 
 
 @pytest.fixture(scope="module")

@@ -13,12 +13,12 @@ import oddstar
 from oddstar.cli.app import app
 from oddstar.errors import InputError
 from oddstar.figures.labels import unit_named
-from oddstar.figures.latex import escape, latex_table
 from oddstar.figures.methods import without_advice
 from oddstar.figures.sample.choice import choose_sample
 from oddstar.figures.sample.listing import listing
 from oddstar.simulate.survey import simulate
 from oddstar.spectra.spectra import Origin
+from oddstar.tables.journals import escape
 
 NAME = r"<b>V* $R\Leo & co"
 SECRET = "ask Pat about this"
@@ -63,6 +63,7 @@ def test_the_command_reports_a_sample_by_name_in_angstroms_and_without_notes(atl
 
     saved = Table.read(tmp_path / "table-1.ecsv")
     assert sorted(saved["source_id"]) == sorted(atlas.select(CUT).source_id)
+    assert len(Table.read(tmp_path / "table-1.mrt", format="ascii.mrt")) == len(saved)
     assert saved.meta["selection"] == CUT
     assert escape(NAME) in (tmp_path / "table-1.tex").read_text(encoding="utf-8")
 
@@ -74,13 +75,11 @@ def test_notes_are_in_a_report_when_asked_for_and_leave_with_the_next(atlas, tmp
     assert not any(SECRET in text for text in readable(tmp_path))
 
 
-def test_a_rank_is_listed_from_its_first_and_a_long_table_runs_over_pages(atlas):
+def test_a_rank_is_listed_from_its_first(atlas):
     table = listing(choose_sample(atlas, "", "weirdness_rank", names="source_id"), unit_named("nm"))
     assert [row[1] for row in table.rows] == atlas.top(200, "weirdness")["source_id"].cast(
         pl.String
     ).to_list()
-    latex = latex_table(table)
-    assert latex.count(r"\begin{table*}") == 3 and all(row[1] in latex for row in table.rows)
 
 
 @pytest.mark.parametrize(

@@ -25,13 +25,14 @@ _ADVICE = re.compile(r"[;,] [^;,]*(--[a-z]|`)[^;]*(?=\.$)")
 def methods(atlas: Atlas, unit: WavelengthUnit, *, simbad: bool) -> list[Section]:
     """Paragraphs to adapt for a paper. `simbad` says whether the report shows anything of SIMBAD's."""
     info = atlas.info()
+    release = " (Gaia Collaboration 2023, A&A 674, A1)" * (atlas.stars.gaia_release == "DR3")
     credits = [
         f"The method is that of “{TITLE}” (data: doi:10.5281/zenodo.16043466), which builds on Baron & "
         "Poznanski (2017) and Reis et al. (2018). It uses random forests (Breiman 2001) and UMAP (McInnes et "
         "al. 2018).",
         info["credit"],
-        "Also cite the Gaia mission (Gaia Collaboration 2016) and the data release (for DR3, "
-        "Gaia Collaboration 2023, A&A 674, A1)." * atlas.stars.gaia_ids,
+        f"Also cite the Gaia mission (Gaia Collaboration 2016) and the data release{release}."
+        * atlas.stars.gaia_ids,
         SIMBAD_CREDIT * simbad,
     ]
     return [

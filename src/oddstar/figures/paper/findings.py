@@ -9,7 +9,6 @@ from oddstar.analysis.known_columns import DIAGRAM_CUTS
 from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Exhibit, Omission, Section, Table
 from oddstar.figures.paper.splits import Split
-from oddstar.spectra.ids import GAIA_PREFIX
 
 TITLE = "Exploration of groups and outliers in Gaia RVS stellar spectra with metric learning"
 STARS = 312_295
@@ -87,7 +86,7 @@ WEIRDEST = {
 
 def reproduction(atlas: Atlas, splits: Mapping[StarClass, Split]) -> Section:
     title = "Check against the paper"
-    if not _is_gaia_dr3(atlas):
+    if not (atlas.stars.gaia_ids and atlas.stars.gaia_release == "DR3"):
         what = "simulated" if atlas.stars.origin.simulated else "not of Gaia DR3 stars"
         return Section(title, [Omission("The paper's counts and ranks", f"This atlas is {what}.")])
     exhibits: list[Exhibit] = [
@@ -97,13 +96,6 @@ def reproduction(atlas: Atlas, splits: Mapping[StarClass, Split]) -> Section:
         _ranks(atlas),
     ]
     return Section(title, exhibits)
-
-
-def _is_gaia_dr3(atlas: Atlas) -> bool:
-    """Ids change between releases, and only a catalog's ``designation`` tells of a later one."""
-    if not atlas.stars.gaia_ids or "designation" not in atlas.column_names:
-        return atlas.stars.gaia_ids
-    return bool(atlas.column("designation").cast(pl.String).str.starts_with(GAIA_PREFIX).all())
 
 
 def _counts(atlas: Atlas, splits: Mapping[StarClass, Split]) -> Table:

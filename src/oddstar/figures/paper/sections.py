@@ -3,10 +3,10 @@
 from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Contents, Section
 from oddstar.figures.labels import WavelengthUnit
-from oddstar.figures.latex import latex_table
 from oddstar.figures.methods import methods
 from oddstar.figures.paper import classes, findings, overview, weirdest
 from oddstar.store.provenance import header
+from oddstar.tables.journals import tabular
 from oddstar.tables.write import table_bytes
 
 
@@ -22,11 +22,11 @@ def paper_contents(atlas: Atlas, models: classes.Models, unit: WavelengthUnit, *
         Section("Beyond the paper", [*classes.own_groups(atlas, unit), overview.calcium_widths(atlas)]),
         *methods(atlas, unit, simbad=any(star.simbad_name for star in listed)),
     ]
-    csv, tex = weirdest.TABLE_FILES
+    (csv, tex), table = weirdest.TABLE_FILES, weirdest.as_table(atlas, listed)
     facts = header(atlas.stars, {"content": "the weirdest stars"})
     tables = {
         csv: table_bytes(weirdest.as_frame(listed), "csv", **facts),
-        tex: latex_table(weirdest.as_table(atlas, listed)).encode(),
+        tex: tabular(table.caption, table.header, table.rows).encode(),
     }
     opening = (
         f"An oddstar atlas of {len(atlas):,} stars. Figures are numbered as their counterparts in "

@@ -72,9 +72,9 @@ def choose_sample(
     if not 0 <= spectra <= MAX_SPECTRA:
         raise InputError(f"`spectra=` can be 0 to {MAX_SPECTRA}, not {spectra:,}.")
     by = atlas.column(by or first_present(atlas, ["oddness"]) or "weirdness").name
-    label, note = atlas.columns.user_names
+    note = atlas.columns.user_columns["note"]
     if columns is None:
-        shown = [*_usual(atlas, stars, label), *_used_in(cut, atlas)]
+        shown = [*_usual(atlas, stars), *_used_in(cut, atlas)]
         shown = [by, *(name for name in shown if name != note)]
     else:
         shown = [atlas.column(name).name for name in ([columns] if isinstance(columns, str) else columns)]
@@ -85,10 +85,11 @@ def choose_sample(
     return Sample(atlas, stars, by, shown, saved, names, spectra)
 
 
-def _usual(atlas: Atlas, stars: Selection, label: str) -> list[str]:
+def _usual(atlas: Atlas, stars: Selection) -> list[str]:
     """Those of the usual columns that the sample has values of."""
-    first = [*usual_columns(atlas), "verdict", "feature_kind", "feature_wavelength", "ra", "dec", label]
-    return [name for name in first if _has_values(atlas, stars, name)]
+    found = ["verdict", "feature_kind", "feature_wavelength"]
+    usual = [*usual_columns(atlas), *found, "ra", "dec", *atlas.columns.user_names]
+    return [name for name in usual if _has_values(atlas, stars, name)]
 
 
 def _used_in(cut: str, atlas: Atlas) -> list[str]:

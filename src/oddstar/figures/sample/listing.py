@@ -6,11 +6,10 @@ import polars as pl
 
 from oddstar.figures.exhibits import Table, number
 from oddstar.figures.labels import WavelengthUnit
-from oddstar.figures.latex import latex_table
 from oddstar.figures.sample.choice import Sample
+from oddstar.tables.journals import tabular
 
-_LATEX = "table-1.tex"
-_FOR_PROGRAMS = {f"table-1.{format}": format for format in ("csv", "ecsv")}
+_FILES = ("table-1.tex", "table-1.mrt", "table-1.ecsv", "table-1.csv")
 _DIGITS = 4
 _DECIMALS = {"ra": 5, "dec": 5, "snr": 0}
 
@@ -33,13 +32,18 @@ def listing(sample: Sample, unit: WavelengthUnit) -> Table:
     )
     links = [card_anchor(place) for place in range(min(sample.spectra, count))]
     rows = list(zip(*columns.values(), strict=True))
-    return Table(caption, list(columns), rows, [_LATEX, *_FOR_PROGRAMS], links)
+    return Table(caption, list(columns), rows, _FILES, links)
 
 
 def listing_files(sample: Sample, table: Table) -> dict[str, bytes]:
-    """`listing` as LaTeX, and every star with all its columns at full precision."""
-    files = {name: sample.stars.to_bytes(kind, sample.saved_columns) for name, kind in _FOR_PROGRAMS.items()}
-    return {_LATEX: latex_table(table).encode(), **files}
+    """`listing` as LaTeX; its columns for every star, for a journal; and all columns at full precision."""
+    shown = ["source_id", *filter(None, [sample.name_column]), *sample.columns]
+    contents = [
+        tabular(table.caption, table.header, table.rows).encode(),
+        sample.stars.to_bytes("mrt", shown),
+        *(sample.stars.to_bytes(format, sample.saved_columns) for format in ("ecsv", "csv")),
+    ]
+    return dict(zip(_FILES, contents, strict=True))
 
 
 def card_anchor(place: int) -> str:
