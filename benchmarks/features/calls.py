@@ -80,7 +80,7 @@ def features(atlas: Atlas, scratch: Path) -> list[Feature]:
             "Map quality",
             ["measure", "--map-quality"],
             lambda a: a.measure_map_quality(),
-            ("measurements", {"kind": "map"}),
+            ("measurements", {"kind": "map_quality"}),
         ),
         Feature(
             "Report",

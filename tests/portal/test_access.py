@@ -18,6 +18,7 @@ CHANGES = [
     ("DELETE", "groups", {"name": "red"}),
     ("PUT", "labels", {"source_id": "1", "label": "x"}),
     ("POST", "measurements", {"kind": "slope"}),
+    ("DELETE", "measurements", {"name": "slope"}),
     ("POST", "crossmatch", {}),
     ("POST", "samp", {}),
     ("PUT", "notebook", {}),

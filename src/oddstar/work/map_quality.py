@@ -46,6 +46,6 @@ def quality_meter(stars: Stars, map_name: str | None) -> Callable[..., list[NDAr
 
 
 def _places(stars: Stars, map_name: str | None) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """Where all stars lie, and the rows of those among which neighbors are sought."""
+    """Where all stars lie, and the rows of those among which neighbors are sought, in hash order."""
     xy = stars.table(names=map_columns(stars, map_name)).to_numpy().astype(np.float64)
-    return xy, np.sort(choose(stars.source_id, REFERENCE_STARS, 0, "map quality"))
+    return xy, choose(stars.source_id, REFERENCE_STARS, 0, "map quality")

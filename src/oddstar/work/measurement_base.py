@@ -76,8 +76,8 @@ class Measurement(ABC):
         """Raise `InputError` if the atlas lacks what it needs. This is quick."""
 
     def inputs(self, atlas: Measured) -> str:
-        """Text that changes whenever the values would, beside its parameters."""
-        return atlas.stars.build_id
+        """Text that changes whenever the values would, beside its parameters and the build's spectra."""
+        return ""
 
     def measure(self, atlas: Measured, advance: Advance) -> Values:
         """The values of all stars. `advance` is told of stars done."""

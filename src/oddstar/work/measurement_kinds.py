@@ -135,7 +135,7 @@ class MapQuality(Measurement):
         return super().command() + (["--map", self.map] if self.map else [])
 
     def inputs(self, atlas: Measured) -> str:
-        return f"{atlas.stars.build_id} {atlas.stars.column_version(self._axes(atlas)[0])}"
+        return atlas.stars.column_version(self._axes(atlas)[0])
 
     def fit(self, atlas: Measured) -> Meter:
         from oddstar.work.map_quality import quality_meter

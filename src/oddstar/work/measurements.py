@@ -37,6 +37,7 @@ class Measurements:
         self._work = work
         self._taken = taken
         self._unsaved: dict[str, Measurement] = {}
+        self._as_saved: dict[Measurement, str] = {}  # An earlier release may have worded one otherwise.
         self._loaded: dict[str, tuple[Path, pl.DataFrame]] = {}
         self._measuring = threading.RLock()
 
@@ -66,6 +67,7 @@ class Measurements:
     def saved(self) -> dict[str, Measurement]:
         """All that have been asked for, by name."""
         saved = self._work.read("SELECT name, definition FROM measurements ORDER BY rowid")
+        self._as_saved = {from_json(text): text for _, text in saved}
         return {name: from_json(text) for name, text in saved} | self._unsaved
 
     def table(self) -> pl.DataFrame:
@@ -111,9 +113,9 @@ class Measurements:
 
     def version(self, measurement: Measurement) -> str:
         """Text that changes whenever a measurement's values do."""
-        return hashlib.sha256(
-            f"{measurement.to_json()} {measurement.inputs(self._atlas)}".encode()
-        ).hexdigest()[:16]
+        text = self._as_saved.get(measurement) or measurement.to_json()
+        inputs = f"{text} {self._stars.build_id} {measurement.inputs(self._atlas)}"
+        return hashlib.sha256(inputs.encode()).hexdigest()[:16]
 
     @property
     def unsaved_version(self) -> str:

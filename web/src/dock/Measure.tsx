@@ -1,5 +1,7 @@
 import { ActionButton } from "../controls/Buttons";
+import type { MeasurementKind, Question } from "../server/api";
 import { ask } from "../server/client";
+import { useAnswer } from "../server/useAnswer";
 import { measure, setMeasuring } from "../spectra/MeasureWindow";
 import { atlas, loadAtlas } from "../state/atlas";
 import { notify } from "../state/notices";
@@ -22,7 +24,7 @@ async function chooseWindow(): Promise<void> {
   change({ tab: "spectra" });
 }
 
-function tools() {
+function tools(kinds: MeasurementKind[]) {
   const simbad = {
     title: "SIMBAD names and types",
     text: `For the ${where.value ? "selected stars" : "100 weirdest stars"}. This asks SIMBAD over the network.`,
@@ -30,29 +32,18 @@ function tools() {
     action: crossmatch,
   };
   return [
-    {
-      title: "Continuum slope",
-      text: "A straight line fitted with the L1 norm.",
-      button: "Measure slope",
-      action: () => measure({ kind: "slope" }),
-    },
-    {
-      title: "Ca II triplet",
-      text: "Equivalent widths of its lines, with errors.",
-      button: "Measure Ca II",
-      action: () => measure({ kind: "calcium" }),
-    },
+    ...kinds.map(({ kind, title, summary, button }) => ({
+      title,
+      text: summary,
+      button,
+      // The kinds that depend on no map ignore it.
+      action: () => measure({ kind, map: shownMap.value } as Question<"measurements">),
+    })),
     {
       title: "Any line",
       text: "The equivalent width in a window that you drag.",
       button: "Choose a window",
       action: chooseWindow,
-    },
-    {
-      title: "Map quality",
-      text: "How well the map keeps each star’s true neighbors.",
-      button: "Measure the map",
-      action: () => measure({ kind: "map", map: shownMap.value }),
     },
     ...(atlas.value.simulated ? [] : [simbad]),
   ];
@@ -60,6 +51,7 @@ function tools() {
 
 export function Measure() {
   const { owner } = atlas.value;
+  const kinds = useAnswer("measurement-list", {}).value?.kinds ?? [];
   return (
     <>
       <section class="pane grow" aria-label="New columns">
@@ -71,7 +63,7 @@ export function Measure() {
         </header>
         <div class="stage">
           <div class="fill list">
-            {tools().map(({ title, text, button, action }) => (
+            {tools(kinds).map(({ title, text, button, action }) => (
               <div key={title} class="tool">
                 <div class="grow">
                   <b>{title}</b>

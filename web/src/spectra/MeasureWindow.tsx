@@ -36,7 +36,7 @@ export function MeasureWindow() {
       kind: "width" as const,
       low: Number(field("low")),
       high: Number(field("high")),
-      name: field("name") || null,
+      name: field("name"),
     };
     await attempt(() => measure(window).then(() => setMeasuring(false)));
     setBusy(false);

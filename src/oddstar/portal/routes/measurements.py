@@ -1,31 +1,46 @@
-"""Measuring every star, which only the atlas's owner may ask for."""
+"""The measurements of an atlas. Only its owner may add or remove one."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Union
 
 from fastapi import APIRouter, Body
 from pydantic import BaseModel
 
 from oddstar.portal.dependencies import HEAVY, OWNER_ONLY, Current
-from oddstar.portal.requests import Name, Number
+from oddstar.portal.requests import Name
 from oddstar.portal.responses import Answer
+from oddstar.work.measurement_base import Measurement
+from oddstar.work.measurement_kinds import KINDS
 
-router = APIRouter(dependencies=[OWNER_ONLY])
+router = APIRouter()
 
-
-class Standard(BaseModel):
-    kind: Literal["slope", "calcium"]
-
-
-class Width(BaseModel):
-    kind: Literal["width"]
-    low: Number
-    high: Number
-    name: Name | None = None
+if TYPE_CHECKING:
+    AnyMeasurement = Measurement
+else:
+    AnyMeasurement = Annotated[Union[*KINDS.values()], Body(discriminator="kind")]
 
 
-class MapQuality(BaseModel):
-    kind: Literal["map"]
-    map: Name | None = None
+class MeasurementName(BaseModel):
+    name: Name
+
+
+class MeasurementKind(Answer):
+    """One that needs no parameter."""
+
+    kind: str
+    title: str
+    summary: str
+    button: str
+
+
+class SavedMeasurement(Answer):
+    name: str
+    unit: str
+    definition: str
+
+
+class MeasurementList(Answer):
+    kinds: list[MeasurementKind]
+    saved: list[SavedMeasurement]
 
 
 class Measured(Answer):
@@ -33,16 +48,22 @@ class Measured(Answer):
     shown: str
 
 
-@router.post("/measurements", dependencies=[HEAVY])
-def measure(
-    question: Annotated[Standard | Width | MapQuality, Body(discriminator="kind")], build: Current
-) -> Measured:
+@router.post("/measurement-list")
+def measurement_list(build: Current) -> MeasurementList:
+    """What can be measured at a click, and what has been."""
+    kinds = [MeasurementKind.model_validate(kind) for kind in KINDS.values() if kind.button]
+    return MeasurementList(kinds=kinds, saved=SavedMeasurement.each(build.atlas.measurements.table()))
+
+
+@router.post("/measurements", dependencies=[OWNER_ONLY, HEAVY])
+def measure(question: AnyMeasurement, build: Current) -> Measured:
     """Measure every star. `shown` is the one of the new columns to look at first."""
-    atlas = build.atlas
-    if isinstance(question, Width):
-        columns = atlas.measure_width(question.low, question.high, question.name)
-    elif isinstance(question, MapQuality):
-        columns = atlas.measure_map_quality(question.map)
-    else:
-        columns = atlas.measure_slope() if question.kind == "slope" else atlas.measure_calcium()
-    return Measured(columns=columns, shown="ew_cat" if question.kind == "calcium" else columns[0])
+    columns = build.atlas.measurements.add(question)
+    shown, *_ = question.resolve(build.atlas.columns)[-1].units(build.atlas.stars)
+    return Measured(columns=columns, shown=shown)
+
+
+@router.delete("/measurements", status_code=204, dependencies=[OWNER_ONLY])
+def remove_measurement(question: MeasurementName, build: Current) -> None:
+    """Forget a measurement and its columns."""
+    build.atlas.measurements.remove(question.name)
