@@ -72,4 +72,4 @@ def small(made_once):
 @pytest.fixture
 def own(small, tmp_path):
     """One test's own copy of it."""
-    return oddstar.open(shutil.copytree(small.path, tmp_path / "own #1?"))
+    return oddstar.open(shutil.copytree(small.path, tmp_path / ("own #1" if os.name == "nt" else "own #1?")))

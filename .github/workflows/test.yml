@@ -20,13 +20,16 @@ jobs:
           - { os: ubuntu-latest, python: "3.13", resolution: highest }
           - { os: ubuntu-24.04-arm, python: "3.12", resolution: highest }
           - { os: ubuntu-latest, python: "3.11", resolution: lowest-direct }
+          - { os: macos-latest, python: "3.12", resolution: highest }
+          - { os: windows-latest, python: "3.12", resolution: highest }
     env:
       UV_PYTHON: ${{ matrix.python }}
       UV_RESOLUTION: ${{ matrix.resolution }}
     steps:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
-      - run: sudo apt-get update && sudo apt-get install -y nginx-light
+      - run: sudo apt-get update && sudo apt-get install -y nginx-light stilts
+        if: runner.os == 'Linux'
       - run: uv run --group test playwright install --with-deps chromium
       - run: uv run --group test scripts/check.py
         if: matrix.resolution == 'highest'

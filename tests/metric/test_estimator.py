@@ -37,6 +37,12 @@ def test_accuracy_is_high_for_spectra_and_no_better_than_guessing_for_noise(flux
     assert oddstar.UnsupervisedForest(60, random_state=0).fit(noise).accuracy_ < 0.7
 
 
-def test_a_number_of_bins_given_as_max_features_is_refused(flux):
-    with pytest.raises(oddstar.InputError, match="share of the bins"):
-        oddstar.UnsupervisedForest(max_features=420).fit(flux)
+@pytest.mark.parametrize(("given", "share"), [("sqrt", 0.25), ("log2", 0.25), (None, 1.0), (1, 1 / 16)])
+def test_max_features_means_what_it_does_in_scikit_learn(given, share):
+    X = np.random.default_rng(0).normal(size=(60, 16))
+    ours, plain = (
+        oddstar.UnsupervisedForest(3, max_features=one, random_state=0).fit(X) for one in (given, share)
+    )
+    np.testing.assert_array_equal(ours.apply(X), plain.apply(X))
+    with pytest.raises(ValueError, match="must be a number, not 'half'"):
+        oddstar.UnsupervisedForest(3, max_features="half").fit(X)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from oddstar.archives.connection import ArchiveError, Connection, Refused, Unavailable, refuse_page
 from oddstar.progress import Advance
+from oddstar.tables.atomic import move
 from oddstar.threads import map_threads
 
 HEALPIX_SHIFT = 43
@@ -137,7 +138,7 @@ def _download(connection: Connection, file: BulkFile, folder: Path) -> None:
                 return
 
     connection.persist(attempt)
-    part.replace(folder / file.name)
+    move(part, folder / file.name)
 
 
 def _continue(connection: Connection, file: BulkFile, part: Path) -> None:

@@ -1,5 +1,6 @@
 """The ``oddstar`` command."""
 
+import io
 import logging
 import sys
 from typing import Annotated, Any
@@ -91,4 +92,6 @@ def _options(
 
 def main() -> None:
     """Run the command that the process was started with."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe's encoding lacks most characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="oddstar")

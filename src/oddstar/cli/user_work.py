@@ -1,7 +1,7 @@
 """The commands for saved groups, labels and notes."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -9,7 +9,10 @@ from oddstar.cli import options
 from oddstar.cli.opening import noting_missing, open_atlas
 from oddstar.cli.printing import print_table
 from oddstar.errors import InputError
-from oddstar.progress import say
+from oddstar.progress import say, warn
+
+if TYPE_CHECKING:
+    from oddstar.atlas.atlas import Atlas
 
 commands = typer.Typer()
 
@@ -41,7 +44,7 @@ def groups(
 
     if bool(save) != bool(where or ids) or ((color or replace) and not save):
         raise InputError("To save a group, give --save NAME with --where CUT or --ids FILE.")
-    opened = open_atlas(atlas, write=bool(save or rename or delete or restore))
+    opened = _open(atlas, "groups", out, write=bool(save or rename or delete or restore))
     if out:
         check(opened.stars, out, inputs=[ids], force=force)
     if save:
@@ -81,7 +84,7 @@ def labels(
     """List or export your labels and notes, or change those of one star."""
     if (source_id is None) != ({label, thumb, star_class, note} == {None}):
         raise InputError("To label a star, give its id with --label, --thumb, --star-class or --note.")
-    opened = open_atlas(atlas, write=source_id is not None)
+    opened = _open(atlas, "labels", out, write=source_id is not None)
     if source_id is not None:
         opened.labels.set(source_id, label, note, thumb=thumb, star_class=star_class)
     if out:
@@ -89,3 +92,16 @@ def labels(
         say(f"Wrote the labels and notes to {out}.")
     else:
         print_table(opened.labels.table())
+
+
+def _open(atlas: Path, content: Literal["groups", "labels"], out: Path | None, *, write: bool) -> "Atlas":
+    """The atlas. If it does not open, an export of the user's work is still made, and ends the command."""
+    from oddstar.work.rescue import rescue
+
+    try:
+        return open_atlas(atlas, write=write)
+    except InputError as error:
+        if write or out is None or not rescue(atlas, content, out):
+            raise
+        warn(f"{error}\nWrote the {content} to {out} all the same.")
+        raise typer.Exit from None

@@ -1,5 +1,6 @@
 """The forest as a scikit-learn estimator, for any matrix."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +25,8 @@ class UnsupervisedForest(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     Parameters
     ----------
     n_estimators : number of trees
-    max_features : share of the columns tried at each split
+    max_features : the columns tried at each split, as in scikit-learn: a float is a share of them and an
+        integer their number; or ``"sqrt"``, ``"log2"``, or None for all
     min_samples_split : a node with fewer distinct training rows becomes a leaf
     max_real : most rows to train on
     fake_share : fakes for each real training row
@@ -43,7 +45,7 @@ class UnsupervisedForest(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self,
         n_estimators: int = ForestSettings.trees,
         *,
-        max_features: float = ForestSettings.max_features,
+        max_features: float | str | None = ForestSettings.max_features,
         min_samples_split: int = ForestSettings.min_samples_split,
         max_real: int = ForestSettings.max_real,
         fake_share: float = ForestSettings.fake_share,
@@ -61,10 +63,11 @@ class UnsupervisedForest(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
         With `source_id`, training rows are chosen by their ids as in an atlas, and their order is irrelevant.
         """
-        settings = ForestSettings(
-            self.n_estimators, self.max_features, self.min_samples_split, self.max_real, self.fake_share
-        )
         flux = validate_data(self, X, dtype=np.float32, ensure_min_samples=2)
+        share = _share(self.max_features, flux.shape[1])
+        settings = ForestSettings(
+            self.n_estimators, share, self.min_samples_split, self.max_real, self.fake_share
+        )
         ids = np.arange(len(flux)) if source_id is None else np.asarray(source_id)
         if ids.shape != (len(flux),):
             raise ValueError(f"source_id has shape {ids.shape}, but X has {len(flux)} rows.")
@@ -97,3 +100,10 @@ class UnsupervisedForest(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def _share(max_features: Any, columns: int) -> Any:
+    """The share of the columns that scikit-learn's forests would try."""
+    named = {"sqrt": int(columns**0.5), "log2": max(1, int(np.log2(columns))), None: columns}
+    count = named.get(max_features, max_features)
+    return min(1.0, max(1e-4, count / columns)) if isinstance(count, Integral) and count > 0 else count

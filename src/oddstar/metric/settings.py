@@ -1,6 +1,7 @@
 """The method's settings. The defaults are the paper's."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from oddstar.errors import InputError
 
@@ -9,6 +10,8 @@ MIN_STARS = 50
 
 
 def _require(name: str, value: float, low: float, high: float) -> None:
+    if not isinstance(value, Real):
+        raise InputError(f"{name} must be a number, not {value!r}.")
     if not low <= value <= high:
         raise InputError(f"{name} must be between {low:,} and {high:,}, but is {value:,}.")
 

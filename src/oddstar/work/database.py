@@ -92,11 +92,10 @@ class UserWork:
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
-        # Not `mode=ro`, which could not undo the half-written change of a process that was killed.
-        address = f"{self._file.as_uri()}?mode=rw"
+        # Never read-only, which could not undo the half-written change of a process that was killed.
         try:
             with closing(
-                sqlite3.connect(address, timeout=_WAIT_SECONDS, uri=True, isolation_level=None)
+                sqlite3.connect(self._file, timeout=_WAIT_SECONDS, isolation_level=None)
             ) as database:
                 yield database
         except UnicodeEncodeError as error:

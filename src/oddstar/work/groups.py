@@ -149,12 +149,7 @@ class SavedGroups:
 
     def table(self) -> pl.DataFrame:
         """``group``, ``color``, ``source_id`` and ``in_atlas``: a row for each member of each group."""
-        saved = self._work.read(
-            "SELECT name, color, value FROM groups JOIN members ON members.key = groups.members, "
-            "json_each(source_ids) ORDER BY groups.rowid"
-        )
-        schema = dict.fromkeys(["group", "color", "source_id"], pl.String)
-        return with_presence(pl.DataFrame(saved, schema, orient="row"), self._stars)
+        return with_presence(saved_members(self._work), self._stars)
 
     def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write `table` in the format of the file's suffix, with each group's cut in the header."""
@@ -222,6 +217,15 @@ def _spelled_out(cut: str, name: str, group_id: str, definition: str) -> str:
 def _move(database: sqlite3.Connection, group_id: str, source: str, target: str) -> None:
     database.execute(f"INSERT INTO {target} SELECT * FROM {source} WHERE id = ?", (group_id,))
     database.execute(f"DELETE FROM {source} WHERE id = ?", (group_id,))
+
+
+def saved_members(work: UserWork) -> pl.DataFrame:
+    """`SavedGroups.table` without ``in_atlas``, which needs no build."""
+    saved = work.read(
+        "SELECT name, color, value FROM groups JOIN members ON members.key = groups.members, "
+        "json_each(source_ids) ORDER BY groups.rowid"
+    )
+    return pl.DataFrame(saved, dict.fromkeys(["group", "color", "source_id"], pl.String), orient="row")
 
 
 def _parsed(ids: str) -> pl.Series:

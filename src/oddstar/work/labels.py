@@ -104,10 +104,7 @@ class Labels:
 
     def table(self) -> pl.DataFrame:
         """The columns of `label_table`, ``changed`` (UTC) and ``in_atlas``, oldest first."""
-        rows = self._work.read(
-            "SELECT source_id, thumb, star_class, note, changed FROM labels ORDER BY rowid"
-        )
-        return with_presence(label_table(rows, "changed"), self._stars)
+        return with_presence(saved_labels(self._work), self._stars)
 
     def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write `table` in the format of the file's suffix."""
@@ -142,6 +139,12 @@ def _merged(saved: str, was: str, edited: str) -> str:
     """An edited note, after those lines of the saved one that its writer has not seen."""
     unseen = [line for line in saved.split("\n") if line not in was.split("\n") and line not in edited]
     return "\n".join([*unseen, edited] if edited else unseen)
+
+
+def saved_labels(work: UserWork) -> pl.DataFrame:
+    """`Labels.table` without ``in_atlas``, which needs no build."""
+    rows = work.read("SELECT source_id, thumb, star_class, note, changed FROM labels ORDER BY rowid")
+    return label_table(rows, "changed")
 
 
 def with_presence(table: pl.DataFrame, stars: Stars) -> pl.DataFrame:
