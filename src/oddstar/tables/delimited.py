@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from oddstar.errors import InputError
@@ -127,9 +128,10 @@ def cut_rows(data: bytes, layout: Layout, first_line: int, source: str = "") -> 
 
 def _tidy_rows(data: bytes, layout: Layout, schema: Mapping[str, Any]) -> pl.DataFrame | None:
     """The rows as Polars cuts them, far faster than `_records`; None unless each line is a full row."""
-    if layout.separator == " " and b'"' not in data:
+    quoted = b'"' in data
+    if layout.separator == " " and not quoted:
         data = b"\n".join(b" ".join(line.split()) for line in data.splitlines()) + b"\n"
-    elif layout.separator == " " or b"\r" in data[:-1].replace(b"\r\n", b"") or b' "' in data:
+    elif layout.separator == " " or (b"\r" in data and data.count(b"\r") != data.count(b"\r\n")):
         return None
     try:
         frame = pl.read_csv(data, has_header=False, separator=layout.separator, schema=schema)
@@ -137,9 +139,16 @@ def _tidy_rows(data: bytes, layout: Layout, schema: Mapping[str, Any]) -> pl.Dat
         return None
     first, last = pl.first(), pl.last()
     untidy = last.is_null() | first.str.starts_with("#") | (first.str.strip_chars(_BLANK) == "")
-    if frame.select((untidy | (first == layout.names[0])).any()).item() or data.count(b'"') % 2:
+    if quoted:  # Polars keeps a quote that follows padding, and takes one that is open to the end.
+        untidy |= pl.any_horizontal(pl.all().str.starts_with(" ") | pl.all().str.contains('["\n]'))
+    if frame.select((untidy | (first == layout.names[0])).any()).item():
         return None
-    return frame if len(frame) == data.count(b"\n") + (not data.endswith(b"\n")) else None
+    return frame if len(frame) == count_lines(data) + (not data.endswith(b"\n")) else None
+
+
+def count_lines(data: bytes) -> int:
+    """How many line ends there are."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) or data.count(b"\r")
 
 
 def _records(text: str, layout: Layout, first_line: int, source: str) -> Iterator[tuple[int, list[str]]]:

@@ -7,6 +7,7 @@ import re
 import warnings
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -159,7 +160,8 @@ def _read_json(data: bytes, source: str) -> Table:
     return Table(columns, {f["name"]: f["unit"] for f in fields if f.get("unit")})
 
 
-def ecsv_header(comments: list[str]) -> Any:
+@lru_cache(maxsize=8)  # An archive's files share their header.
+def ecsv_header(comments: tuple[str, ...]) -> Any:
     """What the comments at the top of an ECSV file say, as text, lists and dictionaries only."""
     import yaml
 
@@ -170,7 +172,9 @@ def ecsv_header(comments: list[str]) -> Any:
 def _read_ecsv(data: bytes, source: str) -> Table:
     """Read here because Astropy refuses the ``null`` that Gaia writes for a missing value."""
     text = _decode(data, source)
-    comments = list(takewhile(lambda line: line[0] == "#" or line.isspace(), io.StringIO(text, newline=None)))
+    comments = tuple(
+        takewhile(lambda line: line[0] == "#" or line.isspace(), io.StringIO(text, newline=None))
+    )
     header = ecsv_header(comments)
     fields = header["datatype"]
     layout = Layout(header.get("delimiter", " "), [f["name"] for f in fields], len(comments) + 1)

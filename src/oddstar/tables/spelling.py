@@ -45,6 +45,8 @@ def typed_columns(cells: list[pl.Series], lines: pl.Series, source: str) -> list
 
 def has_decimal_commas(texts: list[pl.Series]) -> bool:
     """Whether a column of numbers has a comma that cannot separate thousands."""
+    if not texts or not pl.concat(texts).str.contains(",", literal=True).any():
+        return False
     spelled = (_words(text) for text in texts if text.str.contains(",", literal=True).any())
     return any(
         _are(words, NUMBER).all() and (words.str.contains(",") & ~words.str.contains(_TWOFOLD)).any()

@@ -1,6 +1,6 @@
 """FITS tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -50,32 +50,29 @@ def in_batches(
         yield roles, columns
 
 
-def stored_columns(hdu: Any) -> dict[str, NDArray[Any]]:
-    """A survey's table by upper-case name.
+def stored_columns(hdu: Any, wanted: Collection[str]) -> dict[str, NDArray[Any]]:
+    """Those of the `wanted` upper-case names that a survey's table has.
 
     Describing the columns takes Astropy most of the time that it needs for a small file. A survey's files
     share a few layouts, so it describes each only once.
     """
-    layout = tuple((key, hdu.header[key]) for key in hdu.header if key.startswith(("TTYPE", "TFORM")))
-    dtype = _stored_type(layout)
-    if dtype is None or dtype.itemsize != hdu.header["NAXIS1"] or _is_scaled(hdu.header):
-        return {name.upper(): hdu.data[name] for name in hdu.data.names}
+    header = hdu.header
+    forms = [(header[f"TTYPE{n + 1}"].upper(), header[f"TFORM{n + 1}"]) for n in range(header["TFIELDS"])]
+    found = {name: n for n, (name, _) in enumerate(forms, 1) if name in wanted}
+    dtype = _stored_type(tuple(forms))
+    scaled = any(f"TSCAL{n}" in header or f"TZERO{n}" in header for n in found.values())
+    if dtype is None or scaled or dtype.itemsize != header["NAXIS1"]:
+        return {name: hdu.data[name] for name in found}
     place = hdu.fileinfo()
     place["file"].seek(place["datLoc"])
     records = np.frombuffer(place["file"].read(dtype.itemsize * hdu.header["NAXIS2"]), dtype)
-    return {name.upper(): records[name] for name in dtype.names or ()}
-
-
-def _is_scaled(header: Any) -> bool:
-    return any(key.startswith(("TSCAL", "TZERO")) for key in header)
+    return {name: records[name] for name in found}
 
 
 @lru_cache(maxsize=256)
-def _stored_type(layout: tuple[tuple[str, str], ...]) -> np.dtype[Any] | None:
+def _stored_type(forms: tuple[tuple[str, str], ...]) -> np.dtype[Any] | None:
     from astropy.io import fits
 
-    cards = dict(layout)
-    forms = [(cards[key.replace("TFORM", "TTYPE")], form) for key, form in layout if "TFORM" in key]
     if any("P" in form or "Q" in form for _, form in forms):  # arrays of varying length
         return None
     return fits.ColDefs([fits.Column(name, form) for name, form in forms]).dtype.newbyteorder(">")

@@ -27,7 +27,7 @@ _MEDIUM = Origin(
     assumptions=("Only the coadded arms were read, not the single exposures.",),
     credit=_CREDIT,
 )
-_IMAGE_ROWS = ("FLUX", "IVAR", "WAVELENGTH", "ANDMASK")
+_COLUMNS = ("FLUX", "IVAR", "WAVELENGTH", "ANDMASK", "LOGLAM")
 
 
 def matches(hdus: Any) -> bool:
@@ -38,11 +38,11 @@ def matches(hdus: Any) -> bool:
 def read(hdus: Any, source: Source, options: ReadOptions) -> Iterator[Found]:
     header = hdus[0].header
     if header["NAXIS"] == 2:
-        yield _arm(header, dict(zip(_IMAGE_ROWS, hdus[0].data, strict=False)), _LOW)
+        yield _arm(header, dict(zip(_COLUMNS[:4], hdus[0].data, strict=False)), _LOW)
     elif "COADD" in hdus:
-        yield _arm(header, stored_columns(hdus["COADD"]), _LOW)
+        yield _arm(header, stored_columns(hdus["COADD"], _COLUMNS), _LOW)
     elif names := [name for name in ("COADD_B", "COADD_R") if name in hdus]:
-        first, *rest = (_arm(header, stored_columns(hdus[name]), _MEDIUM) for name in names)
+        first, *rest = (_arm(header, stored_columns(hdus[name], _COLUMNS), _MEDIUM) for name in names)
         yield replace(first, arms=tuple(rest))
     else:
         raise InputError("it is a LAMOST file without a coadded spectrum. Is it cut short?")

@@ -15,6 +15,7 @@ from oddstar.spectra.spectra import Origin
 CREDIT = "Spectra from the Sloan Digital Sky Survey; see sdss.org for the acknowledgement of each release."
 
 _ORIGIN = Origin("SDSS", normalization="continuum", observed_frame=True, resolving_power=2000, credit=CREDIT)
+_KEPT = ("PLATE", "MJD", "FIBERID", "CLASS", "SUBCLASS", "ZWARNING")
 
 
 def matches(hdus: Any) -> bool:
@@ -22,10 +23,10 @@ def matches(hdus: Any) -> bool:
 
 
 def read(hdus: Any, source: Source, options: ReadOptions) -> Iterator[Found]:
-    data = stored_columns(hdus["COADD"])
-    fit = {name: values[0] for name, values in stored_columns(hdus[2]).items()}
+    data = stored_columns(hdus["COADD"], ("LOGLAM", "FLUX", "IVAR", "AND_MASK"))
+    fit = {name: values[0] for name, values in stored_columns(hdus[2], (*_KEPT, "SPECOBJID", "Z")).items()}
     fit = {name: v.decode().strip() if isinstance(v, bytes) else v for name, v in fit.items()}
-    keys = [key for key in ("PLATE", "MJD", "FIBERID", "CLASS", "SUBCLASS", "ZWARNING") if key in fit]
+    keys = [key for key in _KEPT if key in fit]
     position = {name: number(hdus[0].header, f"PLUG_{name}") for name in ("ra", "dec")}
     error, bad = from_inverse_variance(data["IVAR"])
     yield Found(

@@ -1,5 +1,6 @@
 """Tables in text: ECSV, CSV and its kin, and bare columns of numbers."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,12 +20,13 @@ from oddstar.formats.sources import Contents
 from oddstar.formats.text.array_cells import read_arrays
 from oddstar.formats.text.header import Header, find_header
 from oddstar.spectra.ids import parse_ids
-from oddstar.tables.delimited import Layout, cut_rows
+from oddstar.tables.delimited import Layout, count_lines, cut_rows
 from oddstar.tables.read import cause_of, ecsv_header
 from oddstar.tables.spelling import NUMBER, has_decimal_commas, numbers, typed, without_missing
 
 _ITEM = rf"(?:{NUMBER}|nan|null|true|false)"
 _ARRAY = re.compile(rf"[(\[]\s*{_ITEM}?[,\s)\]]|(?:{_ITEM}\s+){{3}}", re.IGNORECASE)
+_USUAL_NUMBER = r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?"
 _LINE = "\n"  # the name of the column of line numbers, which no file's column has
 
 
@@ -64,7 +66,7 @@ def _blocks(contents: Contents, header: Header) -> Iterator[pl.DataFrame]:
         if block is None or cut:
             data, rest = b"".join([rest, memoryview(block or b"")[:cut]]), b""
             table = cut_rows(data, layout, line)
-            line += data.count(b"\n") or data.count(b"\r")
+            line += count_lines(data)
             yield pl.DataFrame({c.name: c for c in table.columns if c.name} | {_LINE: table.lines})
         rest += (block or b"")[cut:]
         if len(rest) > MAX_LINE_BYTES:
@@ -78,7 +80,7 @@ def _describe(header: Header) -> Rows:
         cards = {key: value.strip() for key, value in re.findall(r"(?m)^#K (\S+) +(.*)", header.above)}
         return Rows({}, header.units, cards, stated_air(" ".join(about)), assumptions=header.assumptions)
     try:
-        described = ecsv_header(header.above.splitlines())
+        described = ecsv_header(tuple(header.above.splitlines()))
         meta = described.get("meta") or {}
         cards = {
             k.upper(): v for part in (meta if isinstance(meta, list) else [meta]) for k, v in part.items()
@@ -105,6 +107,8 @@ def _columns(cells: pl.DataFrame, roles: Roles) -> dict[str, NDArray[Any]]:
         distinct = text.head(1) if text.n_unique() == 1 else text
         if text.name == roles.source_id:
             values = parse_ids(distinct, lines=lines)
+        elif len(distinct) == 1 and re.fullmatch(_USUAL_NUMBER, distinct[0] or "") and not comma:
+            values = np.array([json.loads(distinct[0])])  # As `typed` would, in a hundredth of its time.
         else:
             values = from_polars(typed(without_missing(distinct.str.strip_chars()), lines, "", comma=comma))
         columns[text.name] = values.repeat(len(text) // len(values))
