@@ -106,4 +106,7 @@ def _share(max_features: Any, columns: int) -> Any:
     """The share of the columns that scikit-learn's forests would try."""
     named = {"sqrt": int(columns**0.5), "log2": max(1, int(np.log2(columns))), None: columns}
     count = named.get(max_features, max_features)
-    return min(1.0, max(1e-4, count / columns)) if isinstance(count, Integral) and count > 0 else count
+    # The forest rounds down.
+    return (
+        min(1.0, max(1e-4, (count + 0.25) / columns)) if isinstance(count, Integral) and count > 0 else count
+    )
