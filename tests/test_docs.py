@@ -68,7 +68,7 @@ def folder(tmp_path, monkeypatch, archives, writable_atlas_path, simulated_npz):
         )
         labels = {name: survey[name][:200] for name in ("ra", "dec", "parallax", "parallax_error", "bp_rp")}
         labels |= {name: survey[name][:200] for name in ("phot_g_mean_mag", "rv_expected_sig_to_noise")}
-        pl.DataFrame({"obsid": ids, **labels}).write_csv("labels.csv")
+        pl.DataFrame({"obsid": ids, **labels}).write_csv("stars.csv")
     with Hub(tmp_path) as hub:
         hub.start_program("topcat")
         yield

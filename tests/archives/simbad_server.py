@@ -89,6 +89,8 @@ class SimbadServer(Server):
         return ArchiveSettings(simbad_urls=mirrors, pause=0, attempts=2, **unused)
 
     def answer(self, request):
+        if request.method == "GET":  # Someone has followed a link.
+            return Reply(b"<html><body>A star</body></html>", headers={"Content-Type": "text/html"})
         if request.path not in ("/main/sync", "/mirror/sync"):
             return Reply(status=404)
         database = self._database

@@ -302,3 +302,7 @@ def test_a_catalog_and_a_list_know_a_later_release_by_its_designations(saved):
     assert (read_catalog(path).release, read_ids(path, release="DR4").tolist()) == ("DR4", [A])
     with pytest.raises(InputError, match="is not a DR3 id"):
         read_ids(path)
+
+
+def test_names_from_a_web_page_or_with_a_last_comma_are_the_plain_names(saved):
+    assert read_ids(saved("name,\nHD\u00a05394,\nRR Lyr,\n")).tolist() == ["HD 5394", "RR Lyr"]

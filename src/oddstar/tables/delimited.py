@@ -70,7 +70,7 @@ def _candidates(text: str, separator: str, keys: list[str]) -> Iterator[tuple[tu
         width = sum(bool(cell.strip()) for cell in cells)
         names = [cells[0].lstrip("# "), *cells[1:]]
         yield (
-            (misfit, separator == " ", min(ranks), -width, is_comment(cells[0])),
+            (misfit, separator == " ", min(ranks), -width, is_comment(cells[0]), -len(cells)),
             Layout(separator, names, line),
         )
 

@@ -129,7 +129,7 @@ def _with_unit_row(table: Table, key: pl.Series) -> tuple[Table, pl.Series]:
 def key_ids(table: Table, key: pl.Series, source: str, release: str | None) -> tuple[NDArray[Any], pl.Series]:
     """The ids, and which rows have one."""
     if key.dtype == pl.String:
-        key = unguard_formulas(without_missing(key.str.strip_chars()))
+        key = unguard_formulas(without_missing(key.str.replace_all("\u00a0", " ").str.strip_chars()))
     has_id = key.is_not_null()
     if not has_id.any():
         raise InputError(f"{source} has no stars: there is no id in its column {key.name!r}.")
