@@ -51,7 +51,7 @@ def start_build(inputs: Path, path: Path, options: Sequence[str]) -> "subprocess
     """Start the command, and wait until it has taken the folder."""
     (path / "build.lock").unlink(missing_ok=True)
     process = subprocess.Popen(
-        command("build", inputs, "-o", path, *options),
+        command("build", inputs, "-o", path, "--forget", "all", *options),
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs ignore Ctrl-C.

@@ -30,5 +30,5 @@ def small_survey():
 
 
 def build_small(path, spectra=None, **settings):
-    settings = {"trees": 16, "min_samples_split": 8, "window": (852, 859)} | settings
+    settings = {"trees": 16, "min_samples_split": 8, "window": (852, 859), "forget": "all"} | settings
     return oddstar.build(small_survey() if spectra is None else spectra, path, **settings)

@@ -23,14 +23,14 @@ def atlas(made_once, tmp_path):
     return shutil.copytree(made_once("named-atlas", build_named), tmp_path / "atlas")
 
 
-def test_fetched_spectra_build_without_a_catalog_and_then_with_it_unasked(tmp_path):
+def test_fetched_spectra_wait_for_their_catalog_and_then_build_with_it_unasked(tmp_path):
     rvs, settings = tmp_path / "rvs", {"trees": 8, "window": (850, 851)}
     with GaiaServer(files=4, stars_per_file=40) as gaia:
         gaia.fail("/sync", Reply(status=503))
         result = run("fetch", rvs, "--files", 3, server=gaia)
-        assert (result.exit_code, result.stdout) == (0, f"{rvs} holds 3 bulk files and no catalog yet.\n")
-        assert GAIA_CREDIT in result.stderr
-        assert "teff_gspspec" not in oddstar.build(rvs, tmp_path / "atlas", **settings).column_names
+        assert result.exit_code == 2 and GAIA_CREDIT in result.stderr
+        with pytest.raises(oddstar.InputError, match="Run the same fetch again"):
+            oddstar.build(rvs, tmp_path / "atlas", **settings)
         gaia.recover()
         assert "a catalog of 120 stars" in run("fetch", rvs, "--files", 3, server=gaia).stdout
     stars = oddstar.build(rvs, tmp_path / "atlas", **settings).stars

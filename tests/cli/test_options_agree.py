@@ -14,7 +14,7 @@ from oddstar.pipeline.settings import BuildSettings
 
 def defaults(function):
     parameters = inspect.signature(function).parameters.values()
-    return {one.name: one.default for one in parameters if one.name not in ("self", "atlas")}
+    return {one.name: one.default for one in parameters if one.name not in ("self", "atlas", "inputs")}
 
 
 def names(*classes):

@@ -60,8 +60,11 @@ def redone(stars):
 
 
 def assert_same_stars(one, other):
-    """Each star has the same columns, spectrum and leaves, in whatever order."""
-    assert one.table().sort("source_id").equals(other.table().sort("source_id"))
+    """Each star has the same columns, spectrum and leaves, in whatever order and from whatever files."""
+    tables = [
+        stars.table().drop("file", "added_in_build", strict=False).sort("source_id") for stars in (one, other)
+    ]
+    assert tables[0].equals(tables[1])
     here, there = np.arange(len(one)), other.rows_of(one.source_id)
     np.testing.assert_array_equal(one.leaves(here), other.leaves(there))
     np.testing.assert_array_equal(one.spectra(here).flux, other.spectra(there).flux)

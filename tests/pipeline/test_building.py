@@ -136,9 +136,13 @@ def test_other_surveys_are_cut_by_snr_only_on_request(tmp_path):
     assert len(build(spectra, tmp_path, min_snr=20)) == 90
 
 
-def test_a_cut_by_snr_is_refused_when_nothing_tells_it(tmp_path):
-    with pytest.raises(InputError, match="`min_snr=` needs S/N"):
-        build(bare(survey(), flux_error=None), tmp_path, min_snr=20)
+def test_spectra_without_errors_are_cut_by_an_estimated_snr_only_on_request(tmp_path):
+    spectra = bare(survey(), flux_error=None)
+    spectra.flux[:30] += np.random.default_rng(0).normal(0, 0.1, spectra.flux[:30].shape)
+    stars = build(spectra, tmp_path)
+    assert stars.column("snr")[:30].median() == pytest.approx(9, abs=1.5)
+    assert stars.info()["snr_source"] == "estimated from the flux"
+    assert len(build(spectra, tmp_path, min_snr=20)) == 90
 
 
 def test_files_with_text_ids_or_without_errors_join_the_others(tmp_path):
@@ -147,8 +151,7 @@ def test_files_with_text_ids_or_without_errors_join_the_others(tmp_path):
     save(tmp_path / "in" / "b.npz", named)
     stars = build(tmp_path / "in", tmp_path / "atlas")
     assert stars.rows_of(["HD 2", survey(1).source_id[0]]).tolist() == [61, 0]
-    assert stars.spectra([0]).flux_error is None
-    assert "Some files have no flux errors, so the atlas uses none." in stars.info()["notes"]
+    assert np.isnan(stars.spectra([0, 61]).flux_error).all(axis=1).tolist() == [False, True]
 
 
 def test_arrays_of_any_type_become_columns_and_settings_may_be_numpy_values(tmp_path):

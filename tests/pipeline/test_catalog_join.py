@@ -11,7 +11,7 @@ def test_values_that_fill_a_catalogs_gaps_are_put_in_its_units(tmp_path):
     write_table(named, tmp_path / "mine.ecsv", units={"parallax": "arcsec", "ra": "rad", "logg": "cgs"})
     fetched = pl.DataFrame({"source_id": [1, 2], "parallax": [9.0, 4.0], "logg": [1.0, 2.0]})
     write_table(fetched, tmp_path / "catalog.parquet", units={"parallax": "mas", "logg": "dex"})
-    catalogs = load_catalogs(tmp_path / "mine.ecsv", None, [tmp_path / "catalog.parquet"])
+    catalogs = load_catalogs([tmp_path / "mine.ecsv"], [None], [tmp_path / "catalog.parquet"])
     table = catalogs.join(np.array([1, 2]), pl.DataFrame({"ra": [10.0, 90.0]}))
     assert catalogs.units["parallax"] == "arcsec"
     assert table["parallax"].to_list() == pytest.approx([0.002, 0.004])

@@ -20,6 +20,8 @@ from oddstar.store import stages
 from oddstar.store.stars import Stars
 from tests.pipeline.builds import assert_same_stars, build, redone, save, save_split, snapshot, survey
 
+SINCE_FORMAT_2 = ("additions", "mask", "catalogs", "id_columns")
+
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
@@ -142,7 +144,7 @@ def test_a_manifest_with_any_field_missing_or_mistyped_counts_as_damaged(path, o
     fields += [("maps", "default", "min_dist"), ("parts", 0), ("parts", 0, "stop"), ("stages", "leaves")]
     for *outer, key in fields:
         for mistyped in (True, False):
-            if not mistyped and outer in (["origin"], ["maps", "default"]):
+            if not mistyped and (outer in (["origin"], ["maps", "default"]) or key in SINCE_FORMAT_2):
                 continue  # These have defaults, so that a later release can add to them.
             manifest = json.loads(text)
             section = reduce(getitem, outer, manifest)
@@ -158,10 +160,10 @@ def test_a_manifest_with_any_field_missing_or_mistyped_counts_as_damaged(path, o
 
 def test_a_newer_format_is_neither_read_nor_overwritten(path):
     manifest = path / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"oddstar_format": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"oddstar_format": 3}))
     before = snapshot(path)
     for action in (lambda: Stars(path), lambda: build(survey(60), path)):
-        with pytest.raises(InputError, match=r"format 2.*Upgrade oddstar"):
+        with pytest.raises(InputError, match=r"format 3.*Upgrade oddstar"):
             action()
     assert snapshot(path) == before
 

@@ -78,12 +78,14 @@ def test_a_new_catalog_redoes_only_the_columns(folder, first, tmp_path, opened):
 
 
 def test_a_catalog_that_moves_the_snr_cut_changes_the_stars_and_back(folder, first, tmp_path, opened):
-    before = first.table()
-    catalog = save_catalog(tmp_path / "snr.csv", first.source_id[:30], rv_expected_sig_to_noise=10.0)
+    before = first.table().drop("added_in_build")
+    catalog = save_catalog(
+        tmp_path / "snr.csv", first.source_id[:31], rv_expected_sig_to_noise=[10.0] * 30 + [60.0]
+    )
     fewer = build(folder, first.path, catalog=catalog)
     assert (len(fewer), opened) == (90, set())
     assert_same_stars(fewer, build(folder, tmp_path / "fresh", catalog=catalog))
-    assert build(folder, first.path).table().equals(before)
+    assert build(folder, first.path, forget="catalog").table().drop("added_in_build").equals(before)
 
 
 def test_a_changed_velocity_shifts_the_spectra_anew(tmp_path):
@@ -144,14 +146,14 @@ def test_a_file_that_fails_after_some_batches_leaves_none_of_its_stars(folder, t
             raise InputError("part001.npz: it is cut short.")
 
     monkeypatch.setattr(inputs, "read_source", failing_late)
-    monkeypatch.setattr("oddstar.pipeline.ingest.prepare._LARGE_SOURCE", 0)
+    monkeypatch.setattr("oddstar.pipeline.ingest.inputs._LARGE_SOURCE", 0)
     stars, expected = build(folder, tmp_path / "atlas", skip_bad=True), survey().take(np.r_[:40, 80:120])
     np.testing.assert_array_equal(stars.source_id, expected.source_id)
     np.testing.assert_array_equal(stars.parts[0].flux_error, expected.flux_error[:, 750:950])
 
 
 def test_the_atlas_holds_one_copy_of_only_the_kept_spectra(folder, first):
-    stars = build(folder, first.path, min_snr=80)
+    stars = build(folder, first.path, min_snr=80, replace=True)
     stored = sum(len(np.load(file, mmap_mode="r")) for file in stars.path.glob("stages/spectra-*/flux.npy"))
     assert stored == len(stars) < len(first)
 

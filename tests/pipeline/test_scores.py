@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from oddstar.pipeline import prepared_scoring, run, scoring
+from oddstar.pipeline import manifest_facts, prepared_scoring, run, scoring
 from oddstar.pipeline.scores import Score
 from oddstar.spectra.spectra import Origin
 from tests.pipeline.builds import build, redone, survey
@@ -30,7 +30,7 @@ EXCESS = Score("excess", 1, 40, fit, evaluate, ("excess", "word", "v"), ("excess
 @pytest.fixture
 def use(monkeypatch):
     return lambda *scores: [
-        monkeypatch.setattr(module, "SCORES", scores) for module in (run, prepared_scoring)
+        monkeypatch.setattr(module, "SCORES", scores) for module in (run, manifest_facts, prepared_scoring)
     ]
 
 

@@ -80,7 +80,8 @@ def test_spectra_with_and_without_errors_and_a_bad_file_are_scored_in_one_go(sta
     with pytest.raises(InputError, match=r"c\.npz: the file is empty"):
         score(stars, tmp_path)
     scored = score(stars, tmp_path, skip_bad=True)
-    assert (scored["surprise"].count(), scored["snr"].count()) == (4, 2)
+    assert scored["surprise"].count() == scored["snr"].count() == 4
+    assert scored["snr_source"][3] == "estimated from the flux"
 
 
 def test_the_real_rvs_files_score_against_a_simulated_atlas(simulated_atlas_path, real_data):
@@ -99,7 +100,7 @@ def test_what_was_assumed_about_the_new_files_is_said(stars, tmp_path, capsys):
 
 
 def test_a_skipped_file_gives_no_star_even_if_it_fails_only_at_its_end(stars, tmp_path, monkeypatch):
-    monkeypatch.setattr("oddstar.pipeline.ingest.prepare._LARGE_SOURCE", 0)
+    monkeypatch.setattr("oddstar.pipeline.ingest.inputs._LARGE_SOURCE", 0)
     monkeypatch.setattr("oddstar.formats.npz.batch_stars", lambda bins: 1)
     monkeypatch.setenv("ODDSTAR_THREADS", "1")
     good, bad = survey(2, 120), save(tmp_path / "bad.npz", bare(survey(20, 130)))

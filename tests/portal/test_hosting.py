@@ -119,7 +119,7 @@ def test_a_running_portal_shows_a_rebuild_even_one_that_lands_in_a_request(
     def page_after_rebuilding(*arguments):
         monkeypatch.setattr(Selection, "page", page)
         for min_snr in (160, 150):  # The files of a build are kept until the next but one.
-            oddstar.build(simulated_npz, writable_atlas_path, trees=8, min_snr=min_snr)
+            oddstar.build(simulated_npz, writable_atlas_path, trees=8, min_snr=min_snr, replace=True)
         return page(*arguments)
 
     monkeypatch.setattr(Selection, "page", page_after_rebuilding)

@@ -49,7 +49,7 @@ def test_infinite_flux_and_impossible_errors_count_as_not_measured():
     spectra = flat(1)
     spectra.flux[0, 200], spectra.flux_error[0, 201:204] = np.inf, [0, -1, np.inf]
     prepared = prepare(spectra, Preparation(INNER))
-    assert np.flatnonzero(np.isnan(prepared.flux)).tolist() == [0]
+    assert np.flatnonzero(np.isnan(prepared.flux)).tolist() == [0, 1, 2, 3]
     assert np.flatnonzero(np.isnan(prepared.flux_error)).tolist() == [0, 1, 2, 3]
     assert prepared.snr == pytest.approx([80])
     assert np.isinf(spectra.flux[0, 200])
@@ -57,7 +57,11 @@ def test_infinite_flux_and_impossible_errors_count_as_not_measured():
 
 @pytest.mark.parametrize(
     ("how", "problems"),
-    [(None, [None, NOT_NORMALIZED, NO_FLUX]), ("median", [None, None, NO_FLUX]), ("none", [None] * 3)],
+    [
+        (None, [None, NOT_NORMALIZED, NO_FLUX]),
+        ("median", [None, None, NO_FLUX]),
+        ("none", [None, None, NO_FLUX]),
+    ],
 )
 def test_flux_far_from_one_is_a_problem_unless_the_user_chose_a_normalization(how, problems):
     spectra = flat(3)

@@ -67,14 +67,12 @@ def test_a_catalog_that_takes_a_name_is_not_mistaken_for_the_users_column(own):
     star = own.stars.source_id[0]
     own.labels.set(star, "mine")
     own.measure_slope()
-    survey = small_survey()
+    slope, survey = own.star(star)["slope"], small_survey()
     theirs = {"label": survey.columns["kind"], "slope": survey.columns["number"]}
     rebuilt = build_small(own.path, replace(survey, columns=survey.columns | theirs))
     row = rebuilt.star(star)
-    assert (row["user_label"], row["label"], row["slope"]) == ("mine", row["kind"], row["number"])
-    assert b"least absolute" not in rebuilt.select().to_bytes("ecsv")
-    with pytest.raises(InputError, match="already has a column slope"):
-        rebuilt.measure_slope()
+    assert (row["label"], row["catalog_label"], row["catalog_slope"]) == ("mine", row["kind"], row["number"])
+    assert row["slope"] == slope
 
 
 def test_work_on_the_star_007_does_not_pass_to_the_star_7(tmp_path):

@@ -123,7 +123,7 @@ def neighborhood(
     every = np.arange(len(others))
     around = stack(star.wavelength, [(others.flux, every)])
     error, sigma = None, around.scatter
-    if star.flux_error is not None and others.flux_error is not None:
+    if star.flux_error is not None and others.flux_error is not None and np.isfinite(star.flux_error).any():
         error = star.flux_error[0]
         (noise,), _ = quantiles([(others.flux_error, every)], len(error), [0.5])
         known = np.sqrt(error**2 + np.maximum(around.scatter**2 - noise**2, 0))

@@ -8,12 +8,16 @@ from oddstar.spectra.spectra import Normalization, Spectra
 
 
 def build(
-    inputs: FilePath | Sequence[FilePath] | Spectra,
+    inputs: FilePath | Sequence[FilePath] | Spectra | None,
     path: FilePath,
     *,
-    catalog: FilePath | None = None,
-    id_column: str | None = None,
+    add: bool = False,
+    replace: bool = False,
+    forget: str | Sequence[str] | None = None,
+    catalog: FilePath | Sequence[FilePath] | None = None,
+    id_column: str | Sequence[str] | None = None,
     window: tuple[float, float] | None = None,
+    mask: Sequence[tuple[float, float]] | None = None,
     min_snr: float | None = None,
     normalize: Normalization | None = None,
     rest_frame: bool | None = None,
@@ -35,15 +39,23 @@ def build(
     seed: int | None = None,
     scheduler: str | None = None,
 ) -> Atlas:
-    """Build an atlas, or bring one up to date, and open it. None stands for a setting's default.
+    """Build an atlas, or bring one up to date, and open it.
+
+    A setting that is None is as in the atlas's last build, or else has its default.
 
     Parameters
     ----------
-    inputs : files, folders and zips, which are streamed, or spectra in memory
+    inputs : files, folders and zips, which are streamed, or spectra in memory. None is those of the last
+        build.
     path : the atlas's folder
-    catalog, id_column : a table to join by id, and its column of ids. What `fetch` saved is found unasked.
+    add : keep the atlas's inputs and catalogs, beside those given
+    replace : go ahead even if that drops inputs or most stars, or puts other spectra under labeled ids
+    forget : settings to put back to their defaults, such as ``"window"``, or ``"all"``
+    catalog, id_column : tables to join by id, and their column of ids, or one for each. The first that has
+        a value for a star gives it. What `fetch` saved is found unasked.
     window : keep ``low <= wavelength < high``, in vacuum nm. By default the paper's for Gaia RVS, else what
         95% of the spectra cover.
+    mask : ranges ``(low, high)`` of the window, in vacuum nm, to leave out of every spectrum
     min_snr : by default 50 for Gaia RVS, else no cut
     normalize, rest_frame : by default, what the files' format needs
     velocity_column : shift by this catalog column: km/s, or a redshift if named ``z``

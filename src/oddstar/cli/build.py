@@ -32,8 +32,27 @@ MapStars = Annotated[
 
 @commands.command()
 def build(
-    inputs: options.InputPaths,
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="INPUT", help="Spectra: files, folders or zips. By default, the last build's."
+        ),
+    ] = None,
+    *,
     path: Annotated[Path, typer.Option("-o", "--out", metavar="ATLAS", help="A new folder, or an atlas.")],
+    add: Annotated[
+        bool, typer.Option("--add", help="Keep the atlas's inputs and catalogs, and add these.")
+    ] = False,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Go ahead even if inputs or most stars leave, or labeled ids change."),
+    ] = False,
+    forget: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OPTION", help="Put a remembered option, or all, back to its default; repeatable."
+        ),
+    ] = None,
     catalog: options.CatalogFile = None,
     id_column: options.IdColumn = None,
     window: Annotated[
@@ -41,6 +60,10 @@ def build(
         typer.Option(
             metavar="LO HI", help="Vacuum nm. By default the paper's, or what 95% of spectra cover."
         ),
+    ] = None,
+    mask: Annotated[
+        list[tuple[float, float]] | None,
+        typer.Option(metavar="LO HI", help="Leave out this range, in vacuum nm; repeatable."),
     ] = None,
     min_snr: Annotated[float | None, typer.Option(help="By default 50 for Gaia RVS, else no cut.")] = None,
     normalize: options.HowToNormalize = None,
@@ -83,7 +106,7 @@ def build(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, which shares the disk.")
     ] = None,
 ) -> None:
-    """Build an atlas from spectra, or bring one up to date."""
+    """Build an atlas from spectra, or bring one up to date. It remembers the options of its last build."""
     keywords = dict(locals())
     try:
         with announce_compiling():

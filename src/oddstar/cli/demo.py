@@ -40,7 +40,7 @@ def demo(
         survey = Path(scratch, "simulated.npz")
         with track(f"Simulating {stars:,} stars", stars) as advance:
             write_survey(survey, stars, seed, advance=advance)
-        build_atlas(survey, out, seed=seed)
+        build_atlas(survey, out, seed=seed, replace=True, forget="all")
     say(f"The atlas of simulated stars is in {out}.")
     if serve:
         from oddstar.portal import server

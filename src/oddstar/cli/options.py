@@ -16,10 +16,14 @@ Force = Annotated[bool, typer.Option("--force", help="Replace an output file tha
 Seed = Annotated[int, typer.Option(help="The same seed gives the same atlas.")]
 
 CatalogFile = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A table to join by id. What fetch saved is found without this."),
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE", help="A table to join by id; repeatable. What fetch saved is found unasked."
+    ),
 ]
-IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The catalog's column of ids.")]
+IdColumn = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="The column of ids: of all catalogs, or of each.")
+]
 HowToNormalize = Annotated[
     Literal["none", "median", "continuum"] | None,
     typer.Option(help="By default, what the files' format needs."),

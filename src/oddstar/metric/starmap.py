@@ -45,7 +45,7 @@ class Placement:
     xy: NDArray[np.float32]
     """(stars, 2), always finite."""
     poor: NDArray[np.bool_]
-    """(stars,) no fitted star is within the map's `reach`, or most of the star's links end far from it."""
+    """(stars,) no other fitted star is within the map's `reach`, or most of its links end far from it."""
 
 
 def fit_map(
@@ -72,11 +72,15 @@ def place(star_map: StarMap, leaves: NDArray[np.uint16]) -> Placement:
     stars = len(leaves)
     placed = Placement(np.empty((stars, 2), np.float32), np.empty(stars, np.bool_))
     for part in chunks(stars, _PLACED_AT_ONCE):
-        rows, distance = nearest([star_map.leaves], leaves[part], star_map.neighbors - 1)
+        found, apart = nearest([star_map.leaves], leaves[part], star_map.neighbors)
+        # A fitted star finds itself first, and is judged like any other by its links to the rest.
+        fitted, links = apart[:, 0] == 0, max(1, min(star_map.neighbors, len(star_map.leaves)) - 1)
+        rows, distance = (
+            np.where(fitted[:, None], one[:, -links:], one[:, :links]) for one in (found, apart)
+        )
         graph = directed_graph(rows, distance)
         xy = settle(graph, star_map.xy, _keys(leaves[part]), star_map.a, star_map.b)
-        fitted = distance[:, 0] == 0
-        xy[fitted] = star_map.xy[rows[fitted, 0]]
+        xy[fitted] = star_map.xy[found[fitted, 0]]
         weight = graph.weight.reshape(rows.shape)
         far = np.hypot(*(star_map.xy[rows] - xy[:, None]).T).T > _FAR
         torn = (weight * far).sum(axis=1) > weight.sum(axis=1) / 2

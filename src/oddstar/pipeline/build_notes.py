@@ -1,66 +1,49 @@
-"""What a build found out about its inputs, for the manifest and for the user."""
+"""What a user should know about a build's stars before trusting its results."""
 
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from oddstar.pipeline.catalog_join import Catalogs, are_gaia_ids
-from oddstar.pipeline.ingest.quality_cuts import QualityCuts
-from oddstar.pipeline.ingest.snr import SNR_COLUMNS
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddstar.pipeline.ingest.quality_cuts import REPEATED, QualityCuts
+from oddstar.pipeline.ingest.snr import ESTIMATED, FLUX_OVER_ERROR, SNR_COLUMNS
 from oddstar.pipeline.ingest.spectra_stage import Ingest
+from oddstar.pipeline.kept_stars import KeptStars
 from oddstar.pipeline.settings import BuildSettings
 from oddstar.progress import say, warn
-from oddstar.store.stages import Stage
+from oddstar.spectra.preparation import Preparation, masked_bins
+from oddstar.store.arrays import gather
 
 _LISTED = 5
+_GAP_STARS = 1000
+_SHARING_A_GAP = 0.05
+"""Share of the stars. Fewer than this form no region of their own on the map."""
+_WIDE_GAP = 0.02
+"""Share of the window."""
+_OTHER_STEP = 1.5
+_INHERITED = "Added files were put on the grid that the atlas had, which is within 1% of a fresh build's."
 
 
-def describe_stars(
-    ingest: Ingest, cuts: QualityCuts, catalogs: Catalogs, columns: Stage, settings: BuildSettings
-) -> dict[str, Any]:
-    """The entries of the manifest that describe the stars and their preparation."""
-    kept, origin, wavelength = cuts.kept, cuts.origin, ingest.reading.preparation.wavelength
-    return {
-        "stars": len(kept),
-        "bins": len(wavelength),
-        "gaia_ids": are_gaia_ids(kept["source_id"], origin),
-        "has_errors": cuts.has_errors,
-        "origin": asdict(origin),
-        "preparation": {
-            "window": [round(float(wavelength[0]), 6), round(float(wavelength[-1]), 6)],
-            "resampled": any(kind["resampled"] for kind in cuts.kinds),
-            "grid_is_inherited": ingest.grid_is_inherited,
-            "normalization": sorted({kind["normalization"] for kind in cuts.kinds}),
-            "snr_source": cuts.snr_source,
-            "min_snr": cuts.min_snr,
-        },
-        "counts": {
-            "read": len(cuts.log),
-            "dropped": cuts.dropped_counts(),
-            "shifted": int(kept["velocity"].is_not_nan().sum()),
-            "with_gaps": int((kept["gap_share"] > 0).sum()),
-        },
-        "catalog": {
-            "files": [str(file.absolute()) for file in catalogs.files],
-            "id_column": catalogs.id_column if catalogs.files else None,
-            "stars_matched": columns.facts["matched"] if catalogs.files else None,
-            "min_parallax_over_error": settings.min_parallax_over_error,
-            "stars_left_empty": columns.facts["empty"],
-        },
-        "units": columns.facts["units"],
-        "notes": [
-            *_snr_notes(cuts),
-            *_frame_notes(cuts, settings),
-            *_other_notes(ingest, cuts, columns),
-        ],
-    }
+def notes_on(cuts: QualityCuts, stars: KeptStars, ingest: Ingest, settings: BuildSettings) -> list[str]:
+    """Sentences for the manifest."""
+    return [
+        *_snr_notes(cuts),
+        *_frame_notes(cuts, settings),
+        *_spectrum_notes(cuts),
+        *_mixture_notes(cuts),
+        *_gap_notes(stars, ingest.reading.preparation),
+        *[_INHERITED] * ingest.grid_is_inherited,
+    ]
 
 
-def announce(found: dict[str, Any], skipped: list[str]) -> None:
+def announce(facts: dict[str, Any]) -> None:
     """Tell the user what was kept, dropped, matched and assumed, before the long stages start."""
-    counts, (low, high) = found["counts"], found["preparation"]["window"]
+    counts, (low, high), skipped = facts["counts"], facts["preparation"]["window"], facts["inputs"]["skipped"]
     say(
-        f"Kept {found['stars']:,} of {counts['read']:,} stars ({found['origin']['survey']}), "
-        f"on {found['bins']:,} bins from {low:g} to {high:g} nm"
+        f"Kept {facts['stars']:,} of {counts['read']:,} stars ({facts['origin']['survey']}), "
+        f"on {facts['bins']:,} bins from {low:g} to {high:g} nm"
     )
     for reason, count in counts["dropped"].items():
         warn(f"  dropped {count:,}: {reason}")
@@ -68,42 +51,111 @@ def announce(found: dict[str, Any], skipped: list[str]) -> None:
         warn(f"  skipped {message}")
     if len(skipped) > _LISTED:
         warn(f"  skipped {len(skipped) - _LISTED:,} more files, which `oddstar info` lists")
-    if found["catalog"]["files"]:
-        say(f"The catalog matches {found['catalog']['stars_matched']:,} of {found['stars']:,} stars")
-    for note in (*found["origin"]["assumptions"], *found["notes"]):
+    if facts["catalog"]["files"]:
+        say(f"The catalog matches {facts['catalog']['stars_matched']:,} of {facts['stars']:,} stars")
+    for note in (*facts["origin"]["assumptions"], *facts["notes"]):
         warn(f"Note: {note}")
 
 
-def _snr_notes(cuts: QualityCuts) -> list[str]:
-    if cuts.snr_source is None:
-        return ["There are no flux errors and no catalog S/N, so there is no snr column and no S/N cut."]
-    if cuts.snr_source == SNR_COLUMNS[0]:
-        return []
-    return [f"S/N is {cuts.snr_source}, not the paper's {SNR_COLUMNS[0]}."]
+def _of(some: pl.DataFrame, cuts: QualityCuts) -> str:
+    """Such as "3 of 600 stars (in a.fits, b.fits)", naming files unless it is all stars."""
+    if len(some) == len(cuts.kept):
+        return f"All {len(some):,} stars"
+    files: Sequence[str] = some["short_file"].drop_nulls().unique().sort().to_list()
+    more = f" and {len(files) - _LISTED:,} more files" * (len(files) > _LISTED)
+    return f"{len(some):,} of {len(cuts.kept):,} stars" + f" (in {', '.join(files[:_LISTED])}{more})" * bool(
+        files
+    )
 
 
-def _frame_notes(cuts: QualityCuts, settings: BuildSettings) -> list[str]:
-    notes, kept = [], cuts.kept
+def _snr_notes(cuts: QualityCuts) -> Iterator[str]:
+    kept = cuts.kept
+    for source in kept.filter("gaia_rvs")["snr_source"].drop_nulls().unique().sort():
+        if source not in (SNR_COLUMNS[0], ESTIMATED):
+            yield f"S/N is {source}, not the paper's {SNR_COLUMNS[0]}."
+    if len(without := kept.filter(~pl.col("has_errors"))):
+        estimated = f" Their S/N is {ESTIMATED}, not {FLUX_OVER_ERROR}." * (
+            ESTIMATED in without["snr_source"]
+        )
+        yield f"{_of(without, cuts)} have no flux errors.{estimated}"
+    if cuts.min_snr and len(uncut := kept.filter(pl.col("snr_cut") == 0)):
+        yield (
+            f"{_of(uncut, cuts)} are spared the paper's S/N cut of {cuts.min_snr:g}, which is for Gaia's own "
+            "S/N. `min_snr=` cuts all stars."
+        )
+
+
+def _frame_notes(cuts: QualityCuts, settings: BuildSettings) -> Iterator[str]:
+    kept = cuts.kept
     if unshifted := kept["unshifted"].sum():
-        notes.append(
+        yield (
             f"{unshifted:,} stars have no velocity and stay in the observed frame. "
             "Name a catalog column with `velocity_column=` to shift them."
         )
-    if settings.shift and any(kind["origin"]["rest_frame"] for kind in cuts.kinds):
-        notes.append("Spectra that are published in the rest frame were not shifted again.")
+    if settings.shift and any(treatment.origin.rest_frame for treatment in cuts.treatments):
+        yield "Spectra that are published in the rest frame were not shifted again."
     if given := (kept["given_velocity"].is_not_nan() & kept["velocity"].is_not_nan()).sum():
-        notes.append(f"{given:,} stars were shifted by the column {settings.velocity_column}.")
-    return notes
+        yield f"{given:,} stars were shifted by the column {settings.velocity_column}."
 
 
-def _other_notes(ingest: Ingest, cuts: QualityCuts, columns: Stage) -> list[str]:
-    notes = [f"The catalog's column {old} is called {new}." for old, new in columns.facts["renamed"].items()]
-    if not cuts.has_errors and any(kind["has_errors"] for kind in cuts.kinds):
-        notes.append("Some files have no flux errors, so the atlas uses none.")
-    if len(ways := sorted({kind["normalization"] for kind in cuts.kinds})) > 1:
-        notes.append(
-            f"The formats were normalized differently ({', '.join(ways)}). `normalize=` picks one way."
+def _spectrum_notes(cuts: QualityCuts) -> Iterator[str]:
+    kept = cuts.kept
+    if len(bad := kept.filter(pl.col("bad_bins") > 0)):
+        yield (
+            f"{_of(bad, cuts)} have bins with a fill value, or with an error that is not positive and "
+            f"finite. Those {bad['bad_bins'].sum():,} bins are gaps."
         )
-    if ingest.grid_is_inherited and any(kind["resampled"] for kind in cuts.kinds):
-        notes.append("Some files were put on the grid that an earlier build chose without them.")
-    return notes
+    if len(flat := kept.filter("constant")):
+        yield f"{_of(flat, cuts)} have the same flux in every bin."
+    if len(twins := kept.filter(~pl.col("constant"), pl.col("file_checksum").is_duplicated())):
+        yield f"{_of(twins, cuts)} have the very spectrum of another star. `oddstar identical` lists them."
+    repeats = cuts.log.filter(pl.col("reason") == REPEATED)
+    if namesakes := [row for row in repeats.select("source_id", "file").head(100).rows() if _is_named(*row)]:
+        yield (
+            f"Files that give no id are named for the file alone, so {namesakes[0][1]} repeats the id "
+            f"{namesakes[0][0]}. Rename such files if they are of different stars."
+        )
+
+
+def _is_named(source_id: object, file: str) -> bool:
+    return file.replace("\\", "/").rpartition("/")[2].startswith(f"{source_id}.")
+
+
+def _mixture_notes(cuts: QualityCuts) -> Iterator[str]:
+    kept = cuts.kept
+    if kept["source_id"].dtype == pl.String:
+        named = kept.filter(pl.col("source_id").cast(pl.Int64, strict=False).is_null())
+        if 0 < 2 * len(named) < len(kept):
+            yield f"All ids are text, since {_of(named, cuts)} have ids such as {named['source_id'][0]!r}."
+    if len(ways := sorted({treatment.normalization for treatment in cuts.treatments})) > 1:
+        yield f"The formats were normalized differently ({', '.join(ways)}). `normalize=` picks one way."
+    ratio = np.abs(np.log(kept["step"].to_numpy() / kept["step"].quantile(0.5, "lower")))
+    powers = sorted(filter(None, {treatment.origin.resolving_power for treatment in cuts.treatments}))
+    advice = "The map may sort stars by resolution: color it by survey or file to see."
+    if len(other := kept.filter(ratio >= np.log(_OTHER_STEP))):
+        steps = f"bins up to {np.exp(ratio.max()):.2g} times wider or narrower than the rest"
+        yield f"{_of(other, cuts)} came with {steps}. {advice}"
+    elif powers and powers[-1] >= _OTHER_STEP * powers[0]:
+        yield f"The spectra have resolving powers from {powers[0]:,.0f} to {powers[-1]:,.0f}. {advice}"
+
+
+def _gap_notes(stars: KeptStars, preparation: Preparation) -> Iterator[str]:
+    wavelength = preparation.wavelength
+    for low, high in preparation.mask:
+        if not masked_bins(wavelength, [(low, high)]).any():
+            yield f"The mask from {low:g} to {high:g} nm holds no bin of the window."
+    gaps = np.isnan(gather((part.flux() for part in stars.parts), stars.sample(_GAP_STARS, "gaps")))
+    share = gaps.mean(axis=0)
+    shared = np.minimum(share, 1 - share) >= _SHARING_A_GAP
+    widest = max(_runs(shared), key=len, default=np.empty(0, np.int64))
+    if len(widest) >= max(2, _WIDE_GAP * len(wavelength)):
+        yield (
+            f"About {share[widest].mean():.0%} of the stars have a gap from {wavelength[widest[0]]:.6g} to "
+            f"{wavelength[widest[-1]]:.6g} nm, and the map may sort stars by it. `mask=` leaves a range out "
+            "for all."
+        )
+
+
+def _runs(flags: NDArray[np.bool_]) -> list[NDArray[np.int64]]:
+    places = np.flatnonzero(flags)
+    return np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)

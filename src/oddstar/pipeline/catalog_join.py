@@ -1,7 +1,7 @@
 """Finding the catalog values of stars by id."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,15 +12,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.spectra.ids import ids_to_numpy
+from oddstar.spectra.bad_bins import is_fill_velocity
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 from oddstar.spectra.spectra import Origin, Spectra
-from oddstar.tables.catalog import read_catalog
+from oddstar.tables.catalog import Catalog, read_catalog
 from oddstar.tables.columns import as_column
 
 REDSHIFT_COLUMNS = ("z", "redshift")
 
 _FIRST_GAIA_ID = 2**32
+_FASTEST_APPROACH = -9990
 _HEADER_UNITS = {"ra": "deg", "dec": "deg"}
 
 
@@ -32,13 +33,14 @@ class Catalogs:
     units: dict[str, str] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     id_column: str = "source_id"
-    named_rows: int | None = None
-    """How many of the table's first rows are from the catalog that the user named, if there is one."""
+    named: tuple[tuple[Path, str, pl.Series], ...] = ()
+    """The file, id column and ids of each catalog that the user named."""
+    notes: tuple[str, ...] = ()
 
     def only(self, names: Iterable[str | None]) -> Self:
         """A lighter copy, with just those of `names` that it has."""
         kept = {"source_id", *names}
-        return replace(self, table=pl.DataFrame([column for column in self.table if column.name in kept]))
+        return replace(self, table=pl.DataFrame([one for one in self.table if one.name in kept]), named=())
 
     def rows(self, ids: NDArray[Any]) -> NDArray[np.int64]:
         """(n,) the table's row for each id, or -1."""
@@ -46,24 +48,25 @@ class Catalogs:
             return np.full(len(ids), -1)
         as_numbers = ids.dtype.kind == "i" and self.table["source_id"].dtype == pl.Int64
         order, known = self._numbers if as_numbers else self._texts
-        wanted = ids if as_numbers else ids.astype(str)
-        place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
-        return np.where(known[place] == wanted, order[place], -1)
+        wanted = pl.Series(ids).cast(known.dtype)
+        place = np.minimum(known.search_sorted(wanted).to_numpy(), len(known) - 1)
+        return np.where((known.gather(place) == wanted).to_numpy(), order[place], -1)
 
     def matches(self, ids: pl.Series) -> int:
-        """How many of these stars are in the named catalog, or without one, in any."""
-        rows = self.rows(ids_to_numpy(ids))
-        return int(((rows >= 0) & (self.named_rows is None or rows < self.named_rows)).sum())
+        """How many of these stars are in a named catalog, or without one, in any."""
+        return _matches(ids, [listed for _, _, listed in self.named] or [self.table["source_id"]])
 
     def require_match(self, ids: pl.Series) -> None:
-        """Refuse a catalog that knows none of these stars."""
-        if self.files and not self.matches(ids):
-            listed = self.table["source_id"][: self.named_rows]
-            theirs = f"has ids such as {listed[0]}" if len(listed) else "is empty"
-            raise InputError(
-                f"{self.files[0]} matches none of the {len(ids):,} spectra: its column {self.id_column} "
-                f"{theirs}, and they have ids such as {ids[0]}. Name the right column with --id-column."
-            )
+        """Refuse a named catalog that knows none of these stars, or found ones that together know none."""
+        found = [(file, self.id_column, self.table["source_id"]) for file in self.files[:1]]
+        for file, id_column, listed in self.named or found:
+            if not _matches(ids, [listed]):
+                theirs = f"has ids such as {listed[0]}" if len(listed) else "is empty"
+                raise InputError(
+                    f"{file} matches none of the {len(ids):,} spectra that are kept: its column "
+                    f"{id_column} {theirs}, and they have ids such as {ids[0]}. Name the right column with "
+                    "`id_column=`."
+                )
 
     def numbers(self, name: str, ids: NDArray[Any], own: Mapping[str, Any]) -> NDArray[np.float64]:
         """(n,) a column's values: the catalog's, else those that came with the spectra, else NaN."""
@@ -78,9 +81,9 @@ class Catalogs:
     def velocities(self, name: str, ids: NDArray[Any], own: Mapping[str, Any]) -> NDArray[np.float64]:
         """(n,) km/s from a column of velocities or redshifts. Impossible values become NaN."""
         scale = SPEED_OF_LIGHT if name in REDSHIFT_COLUMNS else self.factor(name, "km/s")
-        values = self.numbers(name, ids, own) * scale
-        # LAMOST and SDSS write -9999 for a missing value; no star approaches that fast.
-        return np.where((values > -9990) & np.isfinite(values), values, np.nan)
+        listed = self.numbers(name, ids, own)
+        values = np.where(is_fill_velocity(listed), np.nan, listed) * scale
+        return np.where((values > _FASTEST_APPROACH) & np.isfinite(values), values, np.nan)
 
     def velocities_of(self, name: str | None, spectra: Spectra) -> NDArray[np.float64] | None:
         """`velocities` for a batch of spectra, or None if no column is named."""
@@ -113,23 +116,22 @@ class Catalogs:
         return ", ".join(map(str, self.files))
 
     @cached_property
-    def _numbers(self) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    def _numbers(self) -> tuple[NDArray[np.int64], pl.Series]:
         return _sorted(self.table["source_id"])
 
     @cached_property
-    def _texts(self) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    def _texts(self) -> tuple[NDArray[np.int64], pl.Series]:
         return _sorted(self.table["source_id"].cast(pl.String))
 
 
 def load_catalogs(
-    named: str | os.PathLike[str] | None, id_column: str | None, saved: Sequence[Path]
+    named: Sequence[Path],
+    id_columns: Sequence[str | None],
+    saved: Sequence[Path],
+    read: Callable[[Path, str | None], Catalog] = read_catalog,
 ) -> Catalogs:
-    """The catalog that the user named, with those `saved` beside the inputs filling in what it lacks."""
-    if id_column and named is None:
-        raise InputError(f"--id-column {id_column} names a column of the catalog: give --catalog too.")
-    given = (
-        {} if named is None else {Path(named).expanduser(): read_catalog(Path(named).expanduser(), id_column)}
-    )
+    """The catalogs that the user named, then those `saved` beside the inputs. The first with a value wins."""
+    given = {path: read(path, id_column) for path, id_column in zip(named, id_columns, strict=True)}
     found = {path: read_catalog(path) for path in saved if not any(map(path.samefile, given))}
     # A fetch whose catalog service was down may have saved an empty table, and its spectra must still build.
     by_file = given | {path: catalog for path, catalog in found.items() if catalog.table.height}
@@ -141,7 +143,13 @@ def load_catalogs(
     table = pl.concat([first.table, *fillers], how="diagonal_relaxed")
     if others:
         table = table.group_by("source_id", maintain_order=True).agg(pl.all().drop_nulls().first())
-    return Catalogs(table, units, tuple(by_file), first.id_column, first.table.height if given else None)
+    ids = tuple((path, catalog.id_column, catalog.table["source_id"]) for path, catalog in given.items())
+    names = Counter(name for catalog in given.values() for name in catalog.table.columns[1:])
+    shared = ", ".join(name for name, count in names.items() if count > 1)
+    notes = (f"Several catalogs have {shared}. The first that has a value for a star gives it.",) * bool(
+        shared
+    )
+    return Catalogs(table, units, tuple(by_file), first.id_column, ids, notes)
 
 
 def are_gaia_ids(ids: pl.Series, origin: Origin) -> bool:
@@ -173,7 +181,12 @@ def _floats(column: pl.Series) -> NDArray[np.float64]:
     return column.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
 
-def _sorted(ids: pl.Series) -> tuple[NDArray[np.int64], NDArray[Any]]:
-    values = ids_to_numpy(ids)
-    order = np.argsort(values)
-    return order, values[order]
+def _sorted(ids: pl.Series) -> tuple[NDArray[np.int64], pl.Series]:
+    """Text stays in Polars: in NumPy every id would take the room of the longest."""
+    order = ids.arg_sort()
+    return order.cast(pl.Int64).to_numpy(), ids.gather(order)
+
+
+def _matches(ids: pl.Series, lists: Sequence[pl.Series]) -> int:
+    kind = pl.Int64 if all(one.dtype == pl.Int64 for one in (ids, *lists)) else pl.String
+    return int(ids.cast(kind).is_in(pl.concat([one.cast(kind) for one in lists]).implode()).sum())

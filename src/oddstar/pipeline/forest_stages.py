@@ -36,7 +36,10 @@ def forest_stages(stars: KeptStars, settings: ForestSettings) -> dict[str, Stage
     training, count = stars.sample(settings.max_real, "training"), len(stars.source_id)
 
     def train(folder: Path, advance: Advance) -> dict[str, Any]:
-        real = fill_gaps(gather((part.flux() for part in stars.parts), training))
+        real = gather((part.flux() for part in stars.parts), training)
+        # A line across a range that no star has would tell real from fake. No tree splits a constant.
+        real[:, np.isnan(np.fmax.reduce(real))] = 1
+        real = fill_gaps(real)
         forest = train_forest(real, settings, stars.seed, advance, stars.workers.map_tasks)
         forest.save(folder)
         accuracy = None if np.isnan(forest.accuracy) else forest.accuracy

@@ -14,7 +14,7 @@ from oddstar.store.arrays import StoredPart, gather, map_array
 from oddstar.store.manifest import map_column
 from oddstar.store.stages import Stage, as_floats
 
-REVISION = 1
+REVISION = 2
 
 
 def map_stages(stars: KeptStars, leaves: Stage, name: str, settings: MapSettings) -> dict[str, Stage]:

@@ -18,7 +18,7 @@ from oddstar.store.manifest import (
     read_manifest,
     stage_names,
 )
-from oddstar.store.stages import Stages
+from oddstar.store.stages import Stages, sync
 from oddstar.store.stars import Stars
 from oddstar.tables.atomic import replacing
 from oddstar.work.map_history import keep_maps
@@ -64,6 +64,11 @@ def claim(path: Path) -> Iterator[Stages]:
         ) from error
 
 
+def is_atlas(path: Path) -> bool:
+    """Whether a build has ever taken this folder."""
+    return (path / MARKER).exists()
+
+
 def previous_manifest(path: Path) -> Manifest | None:
     """The manifest that a build will replace, unless there is none or it is damaged."""
     try:
@@ -79,8 +84,10 @@ def publish(path: Path, manifest: Manifest) -> None:
     previous = previous_manifest(path)
     if any(name.startswith("places") for name in stage_names(previous) - stage_names(manifest)):
         _keep_maps(path)
+    sync(path / STAGES)
     with replacing(path / MANIFEST) as file:
         file.write(json.format(json.encode(manifest), indent=1))
+    sync(path)  # Or a power cut could bring back the old manifest, without the stages deleted below.
     _keep_maps(path)
     # Views of the previous build have mapped its large files, and may yet load its small ones.
     spared = {name for name in stage_names(previous) if not name.startswith(_MAPPED_KINDS)}
@@ -102,7 +109,7 @@ def _check_folder(path: Path) -> bool:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. An atlas is a folder: give `path=` a new or empty one.")
     is_empty = not path.exists() or not any(path.iterdir())
-    if not (is_empty or previous_manifest(path) or (path / MARKER).exists()):
+    if not (is_empty or previous_manifest(path) or is_atlas(path)):
         raise InputError(f"{path} is not empty and is not an atlas. Give `path=` a new or empty folder.")
     if not (path / MARKER).exists():
         path.mkdir(parents=True, exist_ok=True)

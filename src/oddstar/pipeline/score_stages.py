@@ -25,10 +25,13 @@ class StarFacts:
     wavelength: NDArray[np.float64]
     applied_velocity: NDArray[np.float64]
     origin: Origin
+    has_errors: bool
 
     def spectra(
         self, rows: Any, flux: NDArray[np.float32], errors: NDArray[np.float32] | None
     ) -> PreparedSpectra:
+        if errors is None and self.has_errors:
+            errors = np.full(flux.shape, np.nan, np.float32)
         ids, velocity = self.source_id[rows], self.applied_velocity[rows]
         return PreparedSpectra(
             ids, self.wavelength, flux, errors, origin=self.origin, applied_velocity=velocity
@@ -41,7 +44,7 @@ def score_stages(stars: KeptStars, facts: StarFacts, score: Score) -> dict[str, 
     def fit(folder: Path, advance: Advance) -> None:
         rows = stars.sample(score.sample, score.name)
         flux = gather((part.flux() for part in stars.parts), rows)
-        errors = gather_errors((part.flux_error() for part in stars.parts), rows, stars.parts[0].has_errors)
+        errors = gather_errors(stars.parts, rows)
         score.fit(facts.spectra(rows, flux, errors), stars.seed, advance, folder)
 
     def rank(table: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """Judging new spectra against a built atlas, without changing it."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,8 +12,9 @@ from oddstar.formats.reading import ReadOptions
 from oddstar.pipeline.catalog_join import Catalogs, are_gaia_ids, load_catalogs
 from oddstar.pipeline.ingest.inputs import Input, Inputs, describe, find_inputs, input_paths, saved_catalogs
 from oddstar.pipeline.ingest.prepare import Batch, ReadPlan, prepare_sources
-from oddstar.pipeline.ingest.snr import FLUX_OVER_ERROR, first_known, is_below, offered_snr
+from oddstar.pipeline.ingest.snr import FROM_SPECTRUM, IS_BELOW_CUT, SNR_COLUMNS, first_known, offered_snr
 from oddstar.pipeline.prepared_scoring import Scorer
+from oddstar.pipeline.settings import with_id_columns
 from oddstar.progress import Advance, track, warn
 from oddstar.spectra.ids import designations, ids_to_numpy
 from oddstar.spectra.joining import merge_origins
@@ -23,6 +23,7 @@ from oddstar.spectra.releases import grid_release
 from oddstar.spectra.spectra import Normalization, Origin, PreparedSpectra, Spectra
 from oddstar.store.provenance import check, header
 from oddstar.store.stars import Stars
+from oddstar.tables.outputs import FilePath
 from oddstar.tables.write import export_table
 from oddstar.work.measurements import NewColumns
 
@@ -37,11 +38,11 @@ def score(
     *,
     resample: bool = False,
     neighbors: int = 5,
-    catalog: str | os.PathLike[str] | None = None,
-    id_column: str | None = None,
+    catalog: FilePath | Sequence[FilePath] | None = None,
+    id_column: str | Sequence[str] | None = None,
     normalize: Normalization | None = None,
     skip_bad: bool = False,
-    out: str | os.PathLike[str] | None = None,
+    out: FilePath | None = None,
     force: bool = False,
     measure: NewColumns = lambda *_: [],
     **read: Any,
@@ -49,11 +50,11 @@ def score(
     """`Atlas.score`. The last keywords are the fields of `ReadOptions`."""
     if not 0 <= neighbors <= MAX_NEIGHBORS:
         raise InputError(f"Ask for 0 to {MAX_NEIGHBORS} neighbors, not {neighbors:,}.")
-    paths = input_paths(inputs)
-    sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, stars.path, catalog)
+    paths, (named, id_columns) = input_paths(inputs), with_id_columns(catalog, id_column)
+    sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, [stars.path, *named])
     if out is not None:
-        check(stars, out, inputs=[*paths, catalog], force=force)
-    catalogs = load_catalogs(catalog, id_column, saved_catalogs(inputs, paths))
+        check(stars, out, inputs=[*paths, *named], force=force)
+    catalogs = load_catalogs(named, id_columns, saved_catalogs(inputs, paths))
     reading = _reading(stars, catalogs, normalize, read | {"skip_bad": skip_bad})
     files = _NewFiles(stars, Scorer(stars, neighbors, measure), catalogs, resample)
     with track("Scoring", sum(source.size for source in sources)) as advance:
@@ -71,9 +72,7 @@ def score(
     return table
 
 
-def _write(
-    stars: Stars, table: pl.DataFrame, origin: Origin, path: str | os.PathLike[str], force: bool
-) -> None:
+def _write(stars: Stars, table: pl.DataFrame, origin: Origin, path: FilePath, force: bool) -> None:
     """Under the atlas's header, which must be true of the new spectra too."""
     both = merge_origins([stars.origin, origin])
     keywords = header(stars, {"content": f"scores of new spectra ({origin.survey})"}, stars.units)
@@ -91,7 +90,7 @@ def _reading(
     # Where the atlas's spectra came normalized, a format that does not brings its own default.
     how = normalize or asked.normalize or (used[0] if len(used) == 1 and used != ["none"] else None)
     column = asked.velocity_column
-    preparation = Preparation(stars.wavelength, how, True if column else asked.rest_frame)
+    preparation = Preparation(stars.wavelength, how, True if column else asked.rest_frame, asked.mask)
     given = {name: value for name, value in read.items() if value is not None}
     return ReadPlan(replace(ReadOptions(**asked.read), **given), preparation, column, catalogs, None)
 
@@ -177,12 +176,11 @@ class _NewFiles:
         )
 
     def _snr(self, log: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
-        """From the atlas's source of S/N where the new stars have it, else from flux over error."""
+        """From the atlas's source of S/N where the new stars have it, else from their spectra."""
         facts = self.stars.manifest.preparation
-        snr = first_known(
-            offered_snr(log, own, self.catalogs), [facts.snr_source or FLUX_OVER_ERROR, FLUX_OVER_ERROR]
-        )
-        return snr.with_columns(below_snr_cut=is_below(facts.min_snr))
+        listed = [name for name in SNR_COLUMNS if name == facts.snr_source]
+        snr = first_known(offered_snr(log, own, self.catalogs), [*listed, *FROM_SPECTRUM])
+        return snr.with_columns(snr_cut=facts.min_snr).select(*snr.columns, below_snr_cut=IS_BELOW_CUT)
 
 
 def _names(ids: pl.Series, group: Sequence[Batch], stars: Stars) -> list[pl.Series]:

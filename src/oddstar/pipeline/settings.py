@@ -3,7 +3,9 @@
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -19,9 +21,11 @@ from oddstar.store.manifest import DEFAULT_MAP
 class BuildSettings:
     """The keywords of `oddstar.build`, which describes them. None leaves a choice to the data's format."""
 
-    catalog: str | os.PathLike[str] | None = None
-    id_column: str | None = None
+    catalog: Sequence[Path] = ()
+    id_column: Sequence[str | None] = ()
+    """One for each catalog."""
     window: tuple[float, float] | None = None
+    mask: Sequence[tuple[float, float]] = ()
     min_snr: float | None = None
     normalize: Normalization | None = None
     rest_frame: bool | None = None
@@ -35,10 +39,14 @@ class BuildSettings:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
+        for name, values in zip(
+            ("catalog", "id_column"), with_id_columns(self.catalog, self.id_column), strict=True
+        ):
+            object.__setattr__(self, name, values)
         if self.window is not None:
-            if not (np.shape(self.window) == (2,) and 0 < self.window[0] < self.window[1] < math.inf):
-                raise InputError(f"The window must be two wavelengths in nm, in order, not {self.window}.")
-            object.__setattr__(self, "window", tuple(map(float, self.window)))
+            object.__setattr__(self, "window", _range("The window", self.window))
+        ranges: Any = [self.mask] if len(self.mask) and np.isscalar(self.mask[0]) else self.mask
+        object.__setattr__(self, "mask", tuple(sorted({_range("Each mask", pair) for pair in ranges})))
         for name, value in (
             ("The S/N cut", self.min_snr),
             ("The parallax cut", self.min_parallax_over_error),
@@ -61,6 +69,27 @@ class BuildSettings:
     def shift(self) -> bool | None:
         """`rest_frame`, which naming a velocity column also asks for."""
         return True if self.velocity_column else self.rest_frame
+
+
+def as_list(values: Any) -> list[Any]:
+    """None, one text or path, or several, as a list."""
+    return [] if values is None else [values] if isinstance(values, str | os.PathLike) else list(values)
+
+
+def with_id_columns(catalog: Any, id_column: Any) -> tuple[tuple[Path, ...], tuple[str | None, ...]]:
+    """Catalogs' paths, and an id column for each, from one name for all or one for each."""
+    files, names = tuple(Path(file).expanduser().absolute() for file in as_list(catalog)), as_list(id_column)
+    if names and not files:
+        raise InputError("`id_column=` names a column of a catalog: give `catalog=` too.")
+    if len(names) not in (0, 1, len(files)):
+        raise InputError(f"Give one `id_column=` for all {len(files)} catalogs, or one for each, in order.")
+    return files, tuple(names if len(names) > 1 else (names or [None]) * len(files))
+
+
+def _range(what: str, pair: Any) -> tuple[float, float]:
+    if not (np.shape(pair) == (2,) and 0 < pair[0] < pair[1] < math.inf):
+        raise InputError(f"{what} must be two wavelengths in nm, in order, not {pair}.")
+    return float(pair[0]), float(pair[1])
 
 
 def settings_from(keywords: dict[str, Any]) -> BuildSettings:

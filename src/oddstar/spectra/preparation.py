@@ -1,5 +1,6 @@
 """Getting spectra ready for the method: one frame, one grid, one flux scale, and which stars can be used."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
+from oddstar.spectra.bad_bins import is_fill_velocity, spread_bins, without_bad_bins
 from oddstar.spectra.normalization import median_flux, normalize
-from oddstar.spectra.resampling import find_bins, resample
+from oddstar.spectra.resampling import SPEED_OF_LIGHT, find_bins, resample
 from oddstar.spectra.spectra import Normalization, Origin, Spectra
 
 RVS_WINDOW = (847.5, 868.5)
@@ -23,7 +25,8 @@ NO_FLUX = "flux is zero or negative"
 TOO_MANY_GAPS = f"over {MAX_GAP_SHARE:.0%} of the window is missing"
 NOT_NORMALIZED = "flux is not normalized"
 
-_LEVEL_BINS = 101
+_MAD_TO_SIGMA = 1.4826
+_LEAST_NOISE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,8 @@ class Preparation:
     """(bins,) the grid to end on, vacuum nm."""
     normalize: Normalization | None = None
     rest_frame: bool | None = None
+    mask: Sequence[tuple[float, float]] = ()
+    """Ranges of the grid, in nm, to leave out of every spectrum."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +48,13 @@ class Prepared:
     flux: NDArray[np.float32]
     """(n, bins), NaN where nothing was measured."""
     flux_error: NDArray[np.float32] | None
+    """None if no star has errors. A star without them has a row of NaN."""
+    has_errors: NDArray[np.bool_]
     gap_share: NDArray[np.float32]
+    bad_bins: NDArray[np.int64]
+    """How many bins `without_bad_bins` took, within the window or not."""
     snr: NDArray[np.float32]
-    """Median of flux over error in the window; NaN without errors."""
+    """Median of flux over error in the window, or without errors `estimate_snr`."""
     velocity: NDArray[np.float64]
     """The shift that was applied, km/s; NaN for none."""
     problem: NDArray[np.object_]
@@ -67,19 +76,62 @@ def prepare(
     how = preparation.normalize or spectra.origin.normalization
     shift = velocities_to_apply(spectra, preparation.rest_frame, velocity)
     moved = None if np.isnan(shift).all() else np.nan_to_num(shift)
-    flux, flux_error = spectra.flux, spectra.flux_error
+    cleaned, bad_bins = without_bad_bins(spectra)
+    flux, flux_error, grid = cleaned.flux, cleaned.flux_error, preparation.wavelength
+    on_grid = find_bins(spectra.wavelength, grid) is not None
+    counted = ~(masked := masked_bins(grid, preparation.mask))
+    if preparation.mask:  # First of all, so that nothing in it reaches the continuum or the bins beside it.
+        rest = spectra.wavelength / (1 + np.nan_to_num(shift)[:, None] / SPEED_OF_LIGHT)
+        flux = np.where(masked_bins(rest, preparation.mask), np.float32(np.nan), flux)
+        if moved is not None or not on_grid:
+            step = np.median(np.diff(spectra.wavelength))
+            counted = ~masked_bins(grid, [(low - step, high + step) for low, high in preparation.mask])
     # The continuum needs what lies around the window, which may hold only one line. The median is the
     # window's, so that spectra that reach differently far come out at one level.
     if how == "continuum":
         flux, flux_error = normalize(spectra.wavelength, flux, flux_error, how)
-    flux, flux_error = resample(spectra.wavelength, flux, flux_error, preparation.wavelength, moved)
+    flux, flux_error = resample(spectra.wavelength, flux, flux_error, grid, moved)
+    flux[:, masked] = np.nan
     if how == "median":
-        flux, flux_error = normalize(preparation.wavelength, flux, flux_error, how)
-    gap_share = _mask_gaps(flux, flux_error)
-    snr = _signal_to_noise(flux, flux_error)
-    problem = _problems(spectra, gap_share, must_be_normal=how == "none" and preparation.normalize is None)
-    on_grid = find_bins(spectra.wavelength, preparation.wavelength) is not None
-    return Prepared(flux, flux_error, gap_share, snr, shift, problem, how, on_grid)
+        flux, flux_error = normalize(grid, flux, flux_error, how)
+    gaps = ~np.isfinite(flux)
+    np.copyto(flux, np.nan, where=gaps)
+    gap_share = (np.count_nonzero(gaps & counted, axis=1) / max(counted.sum(), 1)).astype(np.float32)
+    snr = np.full(len(flux), np.nan, np.float32)
+    if flux_error is not None:
+        np.copyto(flux_error, np.nan, where=gaps)
+        with np.errstate(all="ignore"):
+            snr = median_flux(flux / flux_error)
+    has_errors = ~np.isnan(snr)
+    snr[~has_errors] = estimate_snr(flux[~has_errors])
+    problem = _problems(spectra, cleaned, gap_share, how == "none" and preparation.normalize is None)
+    return Prepared(flux, flux_error, has_errors, gap_share, bad_bins, snr, shift, problem, how, on_grid)
+
+
+def masked_bins(wavelength: NDArray[np.float64], mask: Sequence[tuple[float, float]]) -> NDArray[np.bool_]:
+    """Which wavelengths lie in any of some ranges, ends included."""
+    masked = np.zeros(wavelength.shape, bool)
+    for low, high in mask:
+        masked |= (wavelength >= low * (1 - 1e-9)) & (wavelength <= high * (1 + 1e-9))
+    return masked
+
+
+def estimate_snr(flux: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(n,) the S/N of a bin, from the flux alone: ``median(flux) / (1.4826 median|d| / sqrt(70))``.
+
+    d is the fourth difference of every other bin. DER_SNR (Stoehr et al. 2008) takes the second, which lines
+    inflate more. Noise that is correlated over more than two bins is underestimated.
+    """
+    d = flux
+    for _ in range(4):
+        d = d[:, 2:] - d[:, :-2]
+    if not d.size:
+        return np.full(len(flux), np.nan, np.float32)
+    level = median_flux(flux)
+    with np.errstate(invalid="ignore"):
+        return level / np.maximum(
+            _MAD_TO_SIGMA * median_flux(np.abs(d)) / 70**0.5, _LEAST_NOISE * np.abs(level)
+        )
 
 
 def wants_shift(origin: Origin, rest_frame: bool | None) -> bool:
@@ -95,13 +147,13 @@ def velocities_to_apply(
     if wants_shift(spectra.origin, rest_frame):
         for given in (spectra.velocity, velocity):
             if given is not None:
-                shift = np.where(np.isfinite(given), given, shift)
+                shift = np.where(np.isfinite(given) & ~is_fill_velocity(given), given, shift)
     return shift
 
 
 def flux_levels(spectra: Spectra) -> NDArray[Any]:
     """(n,) each star's median flux as it was read, from about a hundred of its bins."""
-    return median_flux(spectra.flux[:, :: max(1, len(spectra.wavelength) // _LEVEL_BINS)])
+    return median_flux(spread_bins(spectra.flux))
 
 
 def is_unnormalized(levels: NDArray[Any]) -> NDArray[np.bool_]:
@@ -132,28 +184,12 @@ def checksums(flux: NDArray[np.float32], flux_error: NDArray[np.float32] | None)
     return np.array(sums, np.uint32)
 
 
-def _mask_gaps(flux: NDArray[np.float32], flux_error: NDArray[np.float32] | None) -> NDArray[np.float32]:
-    """Make NaN, in place, the one mark of what was not measured. Returns each star's share of such bins."""
-    gaps = ~np.isfinite(flux)
-    np.copyto(flux, np.nan, where=gaps)
-    if flux_error is not None:
-        np.copyto(flux_error, np.nan, where=gaps | ~((flux_error > 0) & (flux_error < np.inf)))
-    return (np.count_nonzero(gaps, axis=1) / flux.shape[1]).astype(np.float32)
-
-
-def _signal_to_noise(
-    flux: NDArray[np.float32], flux_error: NDArray[np.float32] | None
-) -> NDArray[np.float32]:
-    if flux_error is None:
-        return np.full(len(flux), np.nan, np.float32)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return median_flux(flux / flux_error)
-
-
 def _problems(
-    spectra: Spectra, gap_share: NDArray[np.float32], *, must_be_normal: bool
+    spectra: Spectra, cleaned: Spectra, gap_share: NDArray[np.float32], must_be_normal: bool
 ) -> NDArray[np.object_]:
-    levels = flux_levels(spectra)
+    levels = flux_levels(cleaned)
+    if (empty := np.isnan(levels)).any():
+        levels[empty] = flux_levels(spectra)[empty]
     too_many_gaps = gap_share > np.float32(MAX_GAP_SHARE)
     problem = np.full(len(spectra), None, object)
     problem[must_be_normal & is_unnormalized(levels)] = NOT_NORMALIZED

@@ -18,6 +18,8 @@ COVERAGE = 0.95
 _GAP = 3.5
 # Grids agree within this share of a bin, which allows for wavelengths that were stored as float32.
 _TOLERANCE = 0.01
+# Steps that vary by this share of their mean are a spectrograph's own, which no even grid would suit.
+_UNEVEN = 0.1
 
 Grid = NDArray[np.float64]
 Flux = NDArray[np.float32]
@@ -126,8 +128,9 @@ def common_grid(
 ) -> Grid:
     """One grid for spectra that come on several. Their order makes no difference.
 
-    If they all share a grid, it is kept. Otherwise the result has their median step, and is even in
-    wavelength or in its logarithm, as most of them are. Gaps between arms are left out.
+    If most of them share a grid, it is kept. Otherwise the result has their median step, and is even in
+    wavelength or in its logarithm, as most of them are. If they are even in neither, as a prism's are, it
+    is the median one of the grids. Gaps between arms are left out.
 
     Parameters
     ----------
@@ -137,12 +140,16 @@ def common_grid(
     counts : how many spectra are on each grid; by default one
     """
     weights = np.ones(len(grids)) if counts is None else np.asarray(counts, float)
-    lowest = min(grids, key=lambda grid: (grid[0], grid[-1], grid.sum()))
-    if all(same_grid(lowest, grid) for grid in grids):
-        grid, share = lowest, np.ones(len(lowest))
-    else:
-        grid = _even_grid(grids, weights)
-        share = _coverage(grid, grids, weights)
+    order = sorted(range(len(grids)), key=lambda i: (len(grids[i]), grids[i][0], grids[i].sum(), weights[i]))
+    grids, weights = [grids[i] for i in order], weights[order]
+    typical = grids[int(_median(np.arange(len(grids)), weights))]
+    same = np.array([same_grid(typical, grid) for grid in grids])
+    grid = (
+        grids[same.argmax()]
+        if 2 * weights[same].sum() > weights.sum()
+        else _even_grid(typical, grids, weights)
+    )
+    share = np.ones(len(grid)) if same.all() else _coverage(grid, grids, weights)
     if window is None:
         keep = share >= COVERAGE - 1e-9
         problem = f"{COVERAGE:.0%} of the spectra have no wavelengths in common"
@@ -159,18 +166,24 @@ def common_grid(
     return grid[keep]
 
 
-def _even_grid(grids: Sequence[Grid], weights: Grid) -> Grid:
-    """A grid that spans all the others, with their typical step."""
+def _even_grid(typical: Grid, grids: Sequence[Grid], weights: Grid) -> Grid:
+    """A grid that spans all the others, with their median step, and starts a bin where `typical` does."""
     linear = np.array([_step(grid) for grid in grids])
     logarithmic = np.array([_step(np.log(grid)) for grid in grids])
     # A short grid is about as even one way as the other, and then either will do.
     in_log = 2 * weights[logarithmic[:, 1] < linear[:, 1]].sum() > weights.sum()
-    steps = (logarithmic if in_log else linear)[:, 0]
-    step = float(np.quantile(steps, 0.5, weights=weights, method="inverted_cdf"))
-    span = np.array([min(grid[0] for grid in grids), max(grid[-1] for grid in grids)])
-    first, last = np.log(span) if in_log else span
-    even = first + step * np.arange(int((last - first) / step + _TOLERANCE) + 1)
+    step, variation = (_median(values, weights) for values in (logarithmic if in_log else linear).T)
+    if variation > _UNEVEN:
+        return typical
+    span = np.array([typical[0], min(grid[0] for grid in grids), max(grid[-1] for grid in grids)])
+    anchor, *ends = np.log(span) if in_log else span
+    first, last = (np.array(ends) - anchor) / step
+    even = anchor + step * np.arange(np.ceil(first - _TOLERANCE), np.floor(last + _TOLERANCE) + 1)
     return np.exp(even) if in_log else even
+
+
+def _median(values: NDArray[Any], weights: Grid) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _step(axis: Grid) -> tuple[float, float]:

@@ -1,6 +1,8 @@
 """The large arrays of an atlas, memory-mapped in parts of consecutive stars."""
 
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,7 @@ class Part:
     flux: NDArray[np.float32]
     """(n, bins), NaN where nothing was measured."""
     flux_error: NDArray[np.float32] | None
+    """None if none of these stars has errors. Otherwise a star without them has a row of NaN."""
     leaves: NDArray[np.uint16]
     """(n, trees)"""
 
@@ -47,6 +50,7 @@ class StoredPart:
     stop: int
     """Rows of the folder's arrays."""
     has_errors: bool
+    """Whether the atlas has errors, and this folder holds any."""
 
     @property
     def size(self) -> int:
@@ -72,9 +76,30 @@ class StoredPart:
 def stored_parts(places: Iterable[tuple[Path, int, int]], has_errors: bool) -> list[StoredPart]:
     """An atlas's parts, from the folder, start and stop of each."""
     parts: list[StoredPart] = []
-    for number, place in enumerate(places):
-        parts.append(StoredPart(number, parts[-1].rows.stop if parts else 0, *place, has_errors))
+    for number, (folder, start, stop) in enumerate(places):
+        parts.append(
+            StoredPart(
+                number,
+                parts[-1].rows.stop if parts else 0,
+                folder,
+                start,
+                stop,
+                has_errors and (folder / FLUX_ERROR).exists(),
+            )
+        )
     return parts
+
+
+def allow_open_files(count: int) -> None:
+    """Raise the process's limit, which macOS sets at 256, so that it can map `count` more files."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 4 * count + 128  # A portal holds two builds while it switches.
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
 def gather(arrays: Iterable[NDArray[Any]], rows: NDArray[np.int64]) -> NDArray[Any]:
@@ -91,8 +116,15 @@ def gather(arrays: Iterable[NDArray[Any]], rows: NDArray[np.int64]) -> NDArray[A
     return gathered
 
 
-def gather_errors(
-    arrays: Iterable[NDArray[np.float32] | None], rows: NDArray[np.int64], has_errors: bool
-) -> NDArray[np.float32] | None:
-    """`gather` for flux errors, which all parts of an atlas have or none."""
-    return gather((array for array in arrays if array is not None), rows) if has_errors else None
+def gather_errors(parts: Sequence[Part | StoredPart], rows: NDArray[np.int64]) -> NDArray[np.float32] | None:
+    """`gather` for flux errors: NaN for the stars without any, and None if no part has any."""
+    arrays = [
+        (one.flux, one.flux_error) if isinstance(one, Part) else (one.flux(), one.flux_error())
+        for one in parts
+    ]
+    if all(errors is None for _, errors in arrays):
+        return None
+    blank = np.float32(np.nan)
+    return gather(
+        (np.broadcast_to(blank, flux.shape) if errors is None else errors for flux, errors in arrays), rows
+    )

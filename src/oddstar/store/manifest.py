@@ -10,7 +10,7 @@ from oddstar.errors import InputError
 from oddstar.metric.settings import ForestSettings, MapSettings
 from oddstar.spectra.origin import Normalization, Origin
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 STAGES = "stages"
 RECORD = "stage.json"
@@ -32,6 +32,10 @@ class StoredSettings(Struct):
     """The fields of `ReadOptions`."""
     forest: ForestSettings
     seed: int
+    mask: tuple[tuple[float, float], ...] = ()
+    catalogs: list[str] | None = None
+    """Those that were named. Format 1 does not tell."""
+    id_columns: list[str | None] = []
 
 
 class PreparationFacts(Struct):
@@ -102,6 +106,8 @@ class Manifest(Struct):
     seconds: dict[str, float]
     reused: list[str]
     libraries: dict[str, str]
+    additions: list[str] = []
+    """When each build that added stars was made."""
 
     def __post_init__(self) -> None:
         if sum(part.stop - part.start for part in self.parts) != self.stars:
@@ -115,8 +121,8 @@ class Manifest(Struct):
 def damaged(path: Path, what: str) -> InputError:
     """The error for an atlas whose files are not as its build left them."""
     return InputError(
-        f"The atlas {path} is damaged: {what}. Delete its '{STAGES}' folder and run `oddstar build` into "
-        "it again; groups, labels and notes are kept."
+        f"The atlas {path} is damaged: {what}. Run `oddstar build` into it again, and if that does not "
+        f"mend it, once more without its '{STAGES}' folder; groups, labels and notes are kept."
     )
 
 

@@ -6,12 +6,13 @@ the revision with any change to the results; then that stage and all that follow
 
 import hashlib
 import json
+import os
 import secrets
 import shutil
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -114,7 +115,7 @@ class Stages:
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """An empty folder, which is deleted at the end unless it has been published."""
-        folder = self.root / f"{_DRAFT}-{secrets.token_hex(8)}"
+        folder = self._draft_name()
         folder.mkdir()
         try:
             yield folder
@@ -132,6 +133,8 @@ class Stages:
         record = {"made_from": made_from, "facts": facts, "files": sizes, "seconds": seconds}
         text = to_json(record | {"seal": _seal(draft, sizes)})
         (draft / RECORD).write_text(text, encoding="utf-8")
+        for entry in (*draft.rglob("*"), draft):
+            sync(entry)
         folder = self.root / _name(kind, made_from)
         self.delete([folder.name])
         return Stage(draft.rename(folder), **json.loads(text))
@@ -141,13 +144,31 @@ class Stages:
         return {folder.name for folder in self.root.glob("*")}
 
     def delete(self, names: Iterable[str]) -> None:
-        """Delete stages. One that another program holds open, on Windows, is left for the next build."""
+        """Delete stages. One that another program holds open, on Windows, is left whole for later."""
         for name in names:
-            shutil.rmtree(self.root / name, ignore_errors=True)
+            with suppress(OSError):  # Windows renames no folder that holds an open file.
+                shutil.rmtree((self.root / name).rename(self._draft_name()))
 
     def delete_drafts(self) -> None:
         """Delete what killed builds left unfinished."""
-        self.delete(name for name in self.names() if name.startswith(_DRAFT))
+        self.delete([name for name in self.names() if name.startswith(_DRAFT)])
+
+    def _draft_name(self) -> Path:
+        return self.root / f"{_DRAFT}-{secrets.token_hex(8)}"
+
+
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on the disk."""
+    if path.is_file():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+        return
+    with suppress(OSError):  # Windows and some network file systems cannot do that for a folder.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _name(kind: str, made_from: dict[str, Any]) -> str:
@@ -188,6 +209,11 @@ class GrowingArray:
         with self._path.open("ab") as file:
             file.write(np.ascontiguousarray(rows, "<f4").data)
         self.rows += len(rows)
+
+    def pad(self, rows: int) -> None:
+        """Add rows of NaN until there are `rows`."""
+        while self.rows < rows:
+            self.append(np.full((min(rows - self.rows, 1024), self._columns), np.nan, np.float32))
 
     def truncate(self, rows: int) -> None:
         """Forget all rows after the first `rows`."""

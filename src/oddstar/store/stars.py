@@ -27,6 +27,7 @@ from oddstar.store.arrays import (
     LEAF_COUNTS,
     WAVELENGTH,
     Part,
+    allow_open_files,
     gather,
     gather_errors,
     map_array,
@@ -161,7 +162,7 @@ class Stars:
         """The prepared spectra of some rows, NaN where nothing was measured."""
         picked = self._checked(rows)
         flux = gather((part.flux for part in self.parts), picked)
-        flux_error = gather_errors((part.flux_error for part in self.parts), picked, self.manifest.has_errors)
+        flux_error = gather_errors(self.parts, picked)
         ids, velocity = self.source_id[picked], self._applied_velocity[picked]
         return PreparedSpectra(
             ids, self.wavelength, flux, flux_error, origin=self.origin, applied_velocity=velocity
@@ -237,6 +238,7 @@ class Stars:
             self.origin = self.manifest.origin
 
     def _map_parts(self) -> list[Part]:
+        allow_open_files(3 * len(self.stored_parts))
         mapped = cache(map_array)  # Parts that share a file share one map of it.
         leaves = self.stage("leaves")
         return [

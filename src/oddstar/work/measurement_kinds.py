@@ -54,7 +54,7 @@ class _Widths(Measurement):
         return "equivalent width over " + "; plus ".join(map(str, self.windows))
 
     def units(self, stars: Stars) -> dict[str, str]:
-        has_errors = stars.parts[0].flux_error is not None
+        has_errors = stars.manifest.has_errors
         return dict.fromkeys([self.name, f"{self.name}_error"][: 1 + has_errors], "nm")
 
     def check(self, atlas: Measured) -> None:

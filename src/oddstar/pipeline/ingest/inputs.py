@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from itertools import takewhile
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from oddstar.threads import chunks
 Inputs = Spectra | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _BATCH_STARS = 2048
+_LARGE_SOURCE = 32e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class InMemory:
 
     @property
     def size(self) -> int:
-        return int(np.size(self.spectra.flux)) * 4
+        return int(np.size(self.spectra.flux)) * (4 if self.spectra.flux_error is None else 8)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -66,18 +68,37 @@ def saved_catalogs(inputs: Inputs, paths: Sequence[Path]) -> Sequence[Path]:
     return inputs.catalogs if isinstance(inputs, Spectra) else find_catalogs(paths)
 
 
-def find_inputs(
-    inputs: Spectra | Sequence[Path], atlas: Path, catalog: str | os.PathLike[str] | None
-) -> Sequence[Input]:
-    """Everything to read, in a fixed order. The atlas and the catalog may lie in an input folder."""
-    if isinstance(inputs, Spectra):
-        return [InMemory(_checked(inputs))]
-    return find_sources(inputs, ignore=[atlas] if catalog is None else [atlas, Path(catalog).expanduser()])
+def find_inputs(inputs: Spectra | Sequence[Path], ignore: Sequence[Path]) -> Sequence[Input]:
+    """Everything to read, in a fixed order. What to `ignore` may lie in an input folder."""
+    return (
+        [InMemory(_checked(inputs))] if isinstance(inputs, Spectra) else find_sources(inputs, ignore=ignore)
+    )
 
 
 def read_batches(source: Input, options: ReadOptions) -> Iterator[Spectra]:
     """A source's spectra, a few thousand at a time."""
     return source.batches() if isinstance(source, InMemory) else read_source(source, options)
+
+
+def is_large(source: Input) -> bool:
+    """Large inputs are streamed. Others are read whole, several at a time."""
+    return source.size > _LARGE_SOURCE
+
+
+def shuffled(sources: Sequence[Input]) -> list[Input]:
+    """In an order that is as good as random, and the same wherever the files lie."""
+    return sorted(sources, key=lambda source: digest(PurePath(source.name).name))
+
+
+def short_names(sources: Sequence[Input]) -> list[str | None]:
+    """Each file's path from the folder that holds them all, which tells nothing of the rest of the disk."""
+    paths = [Path(os.path.abspath(one.name)).parts for one in sources]  # noqa: PTH100 - links stay as named
+    levels = zip(min(paths)[:-1], max(paths)[:-1], strict=False)
+    shared = len(list(takewhile(lambda names: names[0] == names[1], levels)))
+    return [
+        None if isinstance(one, InMemory) else "/".join(path[shared:])
+        for one, path in zip(sources, paths, strict=True)
+    ]
 
 
 def identity(source: Input) -> str:

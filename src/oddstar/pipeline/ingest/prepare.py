@@ -6,20 +6,18 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.formats.reading import ReadOptions
 from oddstar.pipeline.catalog_join import Catalogs
-from oddstar.pipeline.ingest.inputs import Input, read_batches
-from oddstar.pipeline.ingest.snr import first_known, is_below, offered_snr, snr_cut
+from oddstar.pipeline.ingest.inputs import Input, is_large, read_batches
+from oddstar.pipeline.ingest.snr import IS_BELOW_CUT, first_known, offered_snr, with_cut
 from oddstar.progress import Advance
 from oddstar.spectra.preparation import Preparation, Prepared, checksums, prepare, wants_shift
 from oddstar.spectra.spectra import Origin, Spectra
 from oddstar.tables.columns import as_column
 from oddstar.threads import TaskMap, map_threads
-
-_LARGE_SOURCE = 32e6
-"""Bytes. Larger sources are streamed, and smaller ones are read whole, several at a time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +39,10 @@ class Batch:
     prepared: Prepared
     origin: Origin
     log: pl.DataFrame
-    """``source_id``, ``file``, ``problem``, ``gap_share``, ``flux_snr``, ``checksum``, ``given_velocity``
-    (the catalog's), ``velocity`` (as applied), ``unshifted`` (for want of a velocity), and ``stored``:
-    whether the star is likely to be kept, as far as can be told before all files are read."""
+    """``source_id``, ``file``, the facts of `prepared`, ``step`` (of the bins as read, in ln wavelength),
+    ``checksum`` and ``file_checksum`` (of the spectrum as prepared and as read), ``given_velocity`` (the
+    catalog's), ``unshifted`` (for want of a velocity), and ``stored``: whether the star is likely to be
+    kept, as far as can be told before all files are read."""
     columns: pl.DataFrame
     """``source_id`` and the catalog values that came with the spectra."""
     size: int
@@ -54,21 +53,22 @@ def prepare_sources(
     reading: ReadPlan, sources: Sequence[Input], advance: Advance
 ) -> Iterator[tuple[Input, Iterator[Batch]]]:
     """Each source with its batches, which raise an `InputError` if it is bad. Progress is in bytes."""
-    small = [source for source in sources if source.size <= _LARGE_SOURCE]
+    small = [source for source in sources if not is_large(source)]
     ahead = map_threads(partial(_prepare_whole, reading), small)
     for source in sources:
-        batches = _prepare(reading, source, map_threads) if source.size > _LARGE_SOURCE else next(ahead)
+        batches = prepare_source(reading, source, map_threads) if is_large(source) else next(ahead)
         yield source, _reporting(batches, source.size, advance)
 
 
-def _prepare(reading: ReadPlan, source: Input, run: TaskMap) -> Iterator[Batch]:
+def prepare_source(reading: ReadPlan, source: Input, run: TaskMap = map) -> Iterator[Batch]:
+    """One source's batches, each prepared through `run`."""
     batches = (batch for batch in read_batches(source, reading.options) if len(batch))
     yield from run(partial(_prepare_batch, reading, source.name), batches)
 
 
 def _prepare_whole(reading: ReadPlan, source: Input) -> list[Batch] | InputError:
     try:
-        return list(_prepare(reading, source, map))
+        return list(prepare_source(reading, source))
     except InputError as error:
         return error
 
@@ -89,26 +89,45 @@ def _reporting(batches: Iterable[Batch] | InputError, left: int, advance: Advanc
 def _prepare_batch(reading: ReadPlan, name: str, spectra: Spectra) -> Batch:
     given = reading.catalogs.velocities_of(reading.velocity_column, spectra)
     prepared = prepare(spectra, reading.preparation, given)
-    ids = pl.Series("source_id", spectra.source_id)
+    ids, flux = pl.Series("source_id", spectra.source_id), prepared.flux
     log = pl.DataFrame(
         {
             "source_id": ids,
             "file": pl.Series([name] * len(ids)),
             "problem": pl.Series(prepared.problem.tolist(), dtype=pl.String),
             "gap_share": prepared.gap_share,
+            "bad_bins": prepared.bad_bins,
+            "constant": np.fmin.reduce(flux, axis=1) == np.fmax.reduce(flux, axis=1),
+            "has_errors": prepared.has_errors,
             "flux_snr": prepared.snr,
-            "checksum": checksums(prepared.flux, prepared.flux_error),
+            "step": np.full(len(ids), _step(spectra.wavelength, reading.preparation.wavelength)),
+            "checksum": checksums(flux, prepared.flux_error),
+            "file_checksum": _long_checksums(spectra.flux),
             "given_velocity": np.full(len(ids), np.nan) if given is None else given,
             "velocity": prepared.velocity,
             "unshifted": np.isnan(prepared.velocity)
             & wants_shift(spectra.origin, reading.preparation.rest_frame),
+            "stored": ~prepared.problem.astype(bool),
         }
     )
     own = pl.DataFrame(
         [ids, *(as_column(*item) for item in spectra.columns.items() if item[0] != "source_id")]
     )
-    offered = offered_snr(log, own, reading.catalogs)
-    below = first_known(offered, offered.columns).select(is_below(snr_cut(reading.min_snr, spectra.origin)))
-    log = log.with_columns(stored=log["problem"].is_null() & ~below.to_series().fill_null(False))
+    if reading.min_snr or spectra.origin.gaia_rvs:
+        offered = offered_snr(log, own, reading.catalogs)
+        snr = with_cut(first_known(offered, offered.columns), reading.min_snr, spectra.origin.gaia_rvs)
+        log = log.with_columns(stored=log["stored"] & ~snr.select(IS_BELOW_CUT).to_series().fill_null(False))
     size = spectra.flux.nbytes * (1 if spectra.flux_error is None else 2)
     return Batch(prepared, spectra.origin, log, own, size)
+
+
+def _step(wavelength: NDArray[np.float64], grid: NDArray[np.float64]) -> float:
+    """Around the middle of the grid."""
+    start = max(0, min(int(np.searchsorted(wavelength, grid[len(grid) // 2])), len(wavelength) - 2) - 10)
+    return float(np.median(np.diff(np.log(wavelength[start : start + 21]))))
+
+
+def _long_checksums(flux: NDArray[np.float32]) -> NDArray[np.uint64]:
+    """Of 64 bits, since among a million stars some would share 32 by chance."""
+    first, second = (checksums(half, None).astype(np.uint64) for half in np.array_split(flux, 2, axis=1))
+    return first << np.uint64(32) | second

@@ -1,21 +1,34 @@
-"""Which of the rows that were read become the atlas's stars, and why each of the others does not."""
+"""Which of the rows that were read become the atlas's stars, and why each of the others does not.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+Each row is judged by the rules of its own survey, and only rows that are kept say what the atlas is like.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
-from msgspec import convert
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.metric.settings import MIN_STARS
 from oddstar.pipeline.catalog_join import Catalogs
 from oddstar.pipeline.ingest.grid import not_normalized
-from oddstar.pipeline.ingest.snr import SNR_COLUMNS, best_source, is_below, offered_snr, snr_cut
-from oddstar.pipeline.ingest.spectra_folders import LOG, OWN_COLUMNS
+from oddstar.pipeline.ingest.inputs import Input, describe
+from oddstar.pipeline.ingest.snr import (
+    FROM_SPECTRUM,
+    IS_BELOW_CUT,
+    best_sources,
+    first_known,
+    offered_snr,
+    require_fetched_snr,
+    with_cut,
+)
+from oddstar.pipeline.ingest.spectra_folders import OWN_COLUMNS, Treatment, read_logs
 from oddstar.pipeline.settings import BuildSettings
+from oddstar.spectra.ids import parse_ids
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED
 from oddstar.spectra.spectra import Origin
@@ -35,23 +48,20 @@ class QualityCuts:
     """The verdict on every row that was read."""
 
     log: pl.DataFrame
-    """All stages' logs, with ``snr`` and ``reason``, which is null for the stars that are kept."""
+    """From `read_logs`, with ``snr``, ``snr_source``, ``snr_cut`` and ``reason``, null for a kept star."""
     own_columns: pl.DataFrame
     """What came with the spectra, for the same rows."""
-    stage_rows: list[int]
-    kinds: list[dict[str, Any]]
-    """The distinct ways in which spectra were read and prepared."""
-    origin: Origin
-    snr_source: str | None
-    min_snr: float
+    all_treatments: Sequence[Treatment]
 
-    @property
+    @cached_property
     def keep(self) -> NDArray[np.bool_]:
         return self.log["reason"].is_null().to_numpy()
 
-    @property
+    @cached_property
     def kept(self) -> pl.DataFrame:
-        return self.log.filter(pl.col("reason").is_null())
+        """The kept rows of the log. Their ids are integers if they all can be."""
+        kept = self.log.filter(self.keep)
+        return kept.with_columns(source_id=parse_ids(kept["source_id"]))
 
     @property
     def dropped(self) -> pl.DataFrame:
@@ -59,11 +69,37 @@ class QualityCuts:
 
     @property
     def keep_by_stage(self) -> list[NDArray[np.bool_]]:
-        return np.split(self.keep, np.cumsum(self.stage_rows)[:-1])
+        return np.split(self.keep, np.flatnonzero(np.diff(self.log["stage"].to_numpy())) + 1)
+
+    @cached_property
+    def treatments(self) -> Counter[Treatment]:
+        """How many of the kept stars were read and prepared in each way."""
+        counts = self.kept["treatment"].value_counts().sort("treatment")
+        return Counter({self.all_treatments[number]: count for number, count in counts.iter_rows()})
+
+    @cached_property
+    def origin(self) -> Origin:
+        """What is true of all kept stars, with the resolving power that most of them have."""
+        powers: Counter[float | None] = Counter()
+        for treatment, count in self.treatments.items():
+            powers[treatment.origin.resolving_power] += count
+        power, count = powers.most_common(1)[0]
+        merged = merge_origins(treatment.origin for treatment in self.treatments)
+        return replace(merged, resolving_power=power if 2 * count > len(self.kept) else None)
 
     @property
     def has_errors(self) -> bool:
-        return all(kind["has_errors"] for kind in self.kinds)
+        return self.kept["has_errors"].any()
+
+    @property
+    def snr_source(self) -> str | None:
+        """That of most stars."""
+        return self.kept["snr_source"].drop_nulls().mode().sort().first()  # type: ignore[return-value]
+
+    @property
+    def min_snr(self) -> float:
+        """The cut that any of the stars had to pass."""
+        return float(self.kept["snr_cut"].to_numpy().max())
 
     def dropped_counts(self) -> dict[str, int]:
         """How many rows were dropped for each reason."""
@@ -71,45 +107,54 @@ class QualityCuts:
 
 
 def apply_cuts(
-    spectra_stages: Sequence[Stage], catalogs: Catalogs, settings: BuildSettings, inputs: str
+    spectra: Sequence[Stage],
+    sources: Mapping[str, Input],
+    catalogs: Catalogs,
+    settings: BuildSettings,
+    any_snr: bool,
 ) -> QualityCuts:
-    """Apply the cuts to all rows. The verdict on a star does not depend on the order of the files."""
-    logs = [read_parquet(stage.folder / LOG) for stage in spectra_stages]
-    log = pl.concat(logs, how="vertical_relaxed", rechunk=True)
-    own = pl.concat(
-        [read_parquet(stage.folder / OWN_COLUMNS) for stage in spectra_stages], how="diagonal_relaxed"
-    )
-    kinds = [kind for stage in spectra_stages for kind in stage.facts["kinds"]]
-    origin = merge_origins([convert(kind["origin"], Origin) for kind in kinds])
+    """Apply the cuts to all rows. The verdict on a star does not depend on the order of the files.
+
+    Unless `any_snr`, Gaia spectra that were fetched must have the S/N of their catalog.
+    """
+    log, treatments = read_logs(spectra, sources)
+    own = pl.concat([read_parquet(stage.folder / OWN_COLUMNS) for stage in spectra], how="diagonal_relaxed")
+    inputs = describe(list(sources.values()))
     _check_normalized(log)
-    catalogs.require_match(log["source_id"])
     _check_velocities(log, own, catalogs, settings, inputs)
-    offered = offered_snr(log, own, catalogs)
-    snr_source = best_source(offered.filter(log["problem"].is_null()))
-    if snr_source is None and settings.min_snr:
-        raise InputError(
-            f"{inputs}: `min_snr=` needs S/N, but there are no flux errors and no catalog column "
-            f"{' or '.join(SNR_COLUMNS)}."
+    log = log.hstack(_snr(log, offered_snr(log, own, catalogs), settings.min_snr))
+    if not any_snr:
+        require_fetched_snr(
+            log.filter("gaia_rvs", pl.col("snr_source").is_in(FROM_SPECTRUM))["file"].unique()
         )
-    min_snr = snr_cut(settings.min_snr, origin) if snr_source else 0.0
-    log = _with_reasons(log.with_columns(snr=offered[snr_source or SNR_COLUMNS[0]]), min_snr)
-    cuts = QualityCuts(log, own, [len(part) for part in logs], kinds, origin, snr_source, min_snr)
+    cuts = QualityCuts(_with_reasons(log), own, treatments)
     _check_enough(cuts, inputs)
+    catalogs.require_match(cuts.kept["source_id"])
     return cuts
 
 
-def _with_reasons(log: pl.DataFrame, min_snr: float) -> pl.DataFrame:
-    reason = pl.col("problem")
-    if min_snr > 0:
-        below = pl.when(is_below(min_snr)).then(pl.lit(f"S/N is below {min_snr:g}"))
-        reason = pl.coalesce(reason, pl.when(pl.col("snr").is_null()).then(pl.lit(NO_SNR)), below)
-    log = log.with_columns(reason=reason)
+def _snr(log: pl.DataFrame, offered: pl.DataFrame, asked: float | None) -> pl.DataFrame:
+    """Each survey has its own source of S/N, and its own default cut."""
+    parts = []
+    for (_, gaia_rvs), rows in (
+        log.select("survey", "gaia_rvs", "problem").with_row_index().group_by("survey", "gaia_rvs")
+    ):
+        theirs = offered[rows["index"]]
+        snr = first_known(theirs, best_sources(theirs.filter(rows["problem"].is_null())))
+        parts.append(with_cut(snr, asked, gaia_rvs).with_columns(rows["index"]))
+    return pl.concat(parts).sort("index").drop("index")
+
+
+def _with_reasons(log: pl.DataFrame) -> pl.DataFrame:
+    below = pl.when(IS_BELOW_CUT).then(pl.lit(f"S/N is below {log['snr_cut'].to_numpy().max():g}"))
+    unknown = pl.when(pl.col("snr").is_null(), pl.col("snr_cut") > 0).then(pl.lit(NO_SNR))
+    log = log.with_columns(reason=pl.coalesce("problem", unknown, below))
     # Of the usable rows with one id, the best spectrum stays. The checksum settles ties in any file order.
     repeats = (
         log.with_row_index("row")
         .filter(pl.col("reason").is_null())
         .filter(pl.col("source_id").is_duplicated())
-        .sort(-pl.col("flux_snr").fill_nan(0), "gap_share", "checksum", "row")
+        .sort(~pl.col("has_errors"), -pl.col("flux_snr").fill_nan(0), "gap_share", "checksum", "row")
         .filter(~pl.col("source_id").is_first_distinct())
     )
     return log.with_columns(log["reason"].scatter(repeats["row"].sort(), REPEATED))
@@ -150,8 +195,12 @@ def _check_enough(cuts: QualityCuts, inputs: str) -> None:
             "To judge a few spectra against a built atlas, use `oddstar score`."
         )
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in cuts.dropped_counts().items())
-    snr = cuts.log["snr"].drop_nulls().to_numpy()
-    advice = f" The highest S/N is {snr.max():.0f}: lower `min_snr=`." if (snr < cuts.min_snr).any() else ""
+    highest = np.fmax.reduce(cuts.log["snr"].to_numpy())
+    advice = (
+        f" The highest S/N is {highest:.0f}: lower `min_snr=`." if len(cuts.log.filter(IS_BELOW_CUT)) else ""
+    )
+    if cuts.dropped_counts().get(REPEATED, 0) > read / 2:
+        advice += " Files that give no id are named for the file alone, so give them different names."
     raise InputError(
         f"{inputs}: the cuts leave {left or 'none'} of {read:,} stars ({reasons}), and an atlas needs "
         f"at least {MIN_STARS}.{advice}"

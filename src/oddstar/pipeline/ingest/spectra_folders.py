@@ -6,19 +6,21 @@ So the atlas holds one copy of them, and later builds need not read those files 
 
 import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import convert
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.pipeline.ingest.inputs import Input, identity
+from oddstar.pipeline.ingest.inputs import Input, identity, short_names
 from oddstar.pipeline.ingest.prepare import Batch, ReadPlan, prepare_sources
 from oddstar.progress import Advance
+from oddstar.spectra.origin import Normalization, Origin
 from oddstar.store.arrays import FLUX, FLUX_ERROR, WAVELENGTH, map_array
 from oddstar.store.stages import GrowingArray, Stage, Stages, digest, read_parquet, write_parquet
 from oddstar.threads import chunks
@@ -41,6 +43,43 @@ class FileGroup:
     @property
     def size(self) -> int:
         return sum(source.size for source in self.sources)
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """One way in which spectra were read and prepared."""
+
+    origin: Origin
+    normalization: Normalization
+    resampled: bool
+
+
+def read_logs(spectra: Sequence[Stage], sources: Mapping[str, Input]) -> tuple[pl.DataFrame, list[Treatment]]:
+    """The logs of some stages as one, and the treatments that its column ``treatment`` numbers.
+
+    It gains ``stage``, ``survey``, ``gaia_rvs``, ``input`` (a key of `sources`) and ``short_file``.
+    """
+    keys = [key for stage in spectra for key in stage.made_from["sources"]]
+    files = pl.DataFrame(
+        {
+            "input": keys,
+            "file": [sources[key].name for key in keys],
+            "short_file": pl.Series(short_names([sources[key] for key in keys]), dtype=pl.String),
+        }
+    )
+    numbers: dict[Treatment, int] = {}
+    logs, first = [], 0
+    for number, stage in enumerate(spectra):
+        log = read_parquet(stage.folder / LOG)
+        own = convert(stage.facts["treatments"], list[Treatment])
+        facts = pl.DataFrame(
+            [(numbers.setdefault(one, len(numbers)), one.origin.survey, one.origin.gaia_rvs) for one in own],
+            ["treatment", "survey", "gaia_rvs"],
+            orient="row",
+        )
+        logs.append(log.with_columns(*facts[log["treatment"]], *files[log["input"] + first], stage=number))
+        first += len(stage.made_from["sources"])
+    return pl.concat(logs, how="vertical_relaxed", rechunk=True), list(numbers)
 
 
 def read_files(
@@ -95,7 +134,8 @@ class _Written:
 
     log: pl.DataFrame
     columns: pl.DataFrame
-    facts: dict[str, Any]
+    treatment: Treatment
+    input: int
 
 
 class _Writer:
@@ -136,16 +176,25 @@ class _Writer:
 
     def finish(self) -> tuple[pl.DataFrame, dict[str, Any]]:
         """Complete the files. Returns the log and the stage's facts."""
-        kinds = list({digest(batch.facts): batch.facts for batch in self._written}.values())
-        self._flux.finish()
-        self._errors.finish()
-        if not all(kind["has_errors"] for kind in kinds):
+        if self._errors.rows:
+            self._errors.pad(self._flux.rows)
+            self._errors.finish()
+        else:
             (self._folder / FLUX_ERROR).unlink()
-        log = pl.concat([batch.log for batch in self._written], how="vertical_relaxed", rechunk=True)
-        columns = pl.concat([batch.columns for batch in self._written], how="diagonal_relaxed", rechunk=True)
+        self._flux.finish()
+        written = self._written
+        numbers = {
+            one: number for number, one in enumerate(dict.fromkeys(batch.treatment for batch in written))
+        }
+        rows = [batch.log.height for batch in written]
+        log = pl.concat([batch.log for batch in written], how="vertical_relaxed", rechunk=True).with_columns(
+            treatment=np.repeat([numbers[batch.treatment] for batch in written], rows),
+            input=np.repeat([batch.input for batch in written], rows),
+        )
+        columns = pl.concat([batch.columns for batch in written], how="diagonal_relaxed", rechunk=True)
         write_parquet(log, self._folder / LOG)
         write_parquet(columns, self._folder / OWN_COLUMNS)
-        return log, {"kinds": kinds}
+        return log, {"treatments": [asdict(treatment) for treatment in numbers]}
 
     def _append(self, batch: Batch) -> None:
         log, prepared = batch.log, batch.prepared
@@ -153,14 +202,11 @@ class _Writer:
             log = log.with_columns(stored=self._store[self._rows : self._rows + log.height])
         stored = log["stored"].to_numpy()
         rows = slice(None) if stored.all() else stored
-        self._flux.append(prepared.flux[rows])
-        if prepared.flux_error is not None:
+        if prepared.flux_error is not None and stored.any():
+            self._errors.pad(self._flux.rows)
             self._errors.append(prepared.flux_error[rows])
-        facts = {
-            "origin": asdict(batch.origin),
-            "normalization": prepared.normalization,
-            "resampled": not prepared.on_grid or bool(np.isfinite(prepared.velocity).any()),
-            "has_errors": prepared.flux_error is not None,
-        }
-        self._written.append(_Written(log, batch.columns, facts))
+        self._flux.append(prepared.flux[rows])
+        resampled = not prepared.on_grid or bool(np.isfinite(prepared.velocity).any())
+        treatment = Treatment(batch.origin, prepared.normalization, resampled)
+        self._written.append(_Written(log, batch.columns, treatment, len(self.identities)))
         self._rows += log.height

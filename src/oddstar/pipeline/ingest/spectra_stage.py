@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.pipeline.catalog_join import Catalogs
-from oddstar.pipeline.ingest.grid import choose_grid
+from oddstar.pipeline.ingest.grid import SAMPLED_FILES, are_on_grid, choose_grid
 from oddstar.pipeline.ingest.inputs import Input, identity
 from oddstar.pipeline.ingest.prepare import ReadPlan
 from oddstar.pipeline.ingest.snr import SNR_COLUMNS
@@ -28,12 +28,12 @@ from oddstar.pipeline.settings import BuildSettings
 from oddstar.pipeline.workers import Workers
 from oddstar.progress import say, track
 from oddstar.spectra.ids import ids_to_numpy
-from oddstar.spectra.preparation import Preparation
+from oddstar.spectra.preparation import Preparation, masked_bins
 from oddstar.store.arrays import WAVELENGTH
 from oddstar.store.manifest import Manifest, stage_names
 from oddstar.store.stages import Stage, Stages, digest, read_parquet
 
-REVISION = 1
+REVISION = 2
 """Covers the readers and the preparation too."""
 
 # Each stage costs whoever opens the atlas two open files, so there are few of them; and each is the unit
@@ -41,6 +41,7 @@ REVISION = 1
 _STAGES = 32
 _MIN_GROUP_BYTES = 64e6
 _MAX_GROUP_BYTES = 1e9
+_SLIGHT = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +60,16 @@ class Ingest:
     grid_is_inherited: bool
     """Whether an earlier build chose the grid without some of these files."""
 
+    def unread(self) -> list[Input]:
+        """The inputs that no earlier build has read."""
+        covered = _files_of(self._reusable)
+        return [source for key, source in self.sources.items() if key not in covered]
+
     def gather(self) -> tuple[list[Stage], list[str]]:
         """Stages that cover the inputs, in the inputs' order, and what is wrong with each skipped file."""
-        spectra_stages = self._reusable()
-        covered = _files_of(spectra_stages)
-        new = [source for key, source in self.sources.items() if key not in covered]
+        spectra_stages, new = self._reusable, self.unread()
         if spectra_stages:
-            say(f"Reading: {len(covered):,} of {len(self.sources):,} files were read before")
+            say(f"Reading: {len(self.sources) - len(new):,} of {len(self.sources):,} files were read before")
         total = sum(source.size for source in self.sources.values())
         made, skipped = self._read(group_files(new, total), "Reading")
         place = {key: index for index, key in enumerate(self.sources)}
@@ -104,6 +108,7 @@ class Ingest:
                 skipped += errors
         return spectra_stages, skipped
 
+    @cached_property
     def _reusable(self) -> list[Stage]:
         """Stages from earlier builds, finished or not, whose files are all unchanged. No two share a file."""
         free = set(self.sources)
@@ -128,31 +133,46 @@ def plan_ingest(
     catalogs: Catalogs,
     previous: Manifest | None,
 ) -> Ingest:
-    """Decide how the inputs are read. Files added to an atlas go on the grid that it already has."""
+    """Decide how the inputs are read, and onto which grid."""
     choices = digest(
         asdict(replace(settings.read, skip_bad=False)),
-        [settings.window, settings.normalize, settings.shift],
+        [settings.window, settings.mask, settings.normalize, settings.shift],
         [settings.velocity_column, REVISION],
     )
     published = stage_names(previous)
     earlier = [stage for stage in stages.of_kind(KIND) if stage.name in published]
     read_before, identified = _files_of(earlier), {identity(source): source for source in sources}
-    inherited = (
-        bool(earlier)
+    catalogs = catalogs.only([*SNR_COLUMNS, settings.velocity_column])
+    if (
+        previous
+        and earlier
         and earlier[0].made_from["choices"] == choices
         and read_before <= identified.keys()
         and all(_same_shifts(stage, settings.velocity_column, catalogs) for stage in earlier)
-    )
-    catalogs = catalogs.only([*SNR_COLUMNS, settings.velocity_column])
-    wavelength = (
-        np.load(earlier[0].folder / WAVELENGTH) if inherited else choose_grid(sources, settings, catalogs)
-    )
-    preparation = Preparation(wavelength, settings.normalize, settings.shift)
+    ):
+        wavelength, inherited = (
+            np.load(earlier[0].folder / WAVELENGTH),
+            previous.preparation.grid_is_inherited,
+        )
+        new = [source for key, source in identified.items() if key not in read_before]
+        if not are_on_grid(new, wavelength, settings, catalogs):
+            fresh = choose_grid(sources, settings, catalogs)
+            # Beyond the sample's size any grid is a matter of chance, and not worth reading all files again.
+            inherited = len(sources) > SAMPLED_FILES and _differ_slightly(wavelength, fresh)
+            wavelength = wavelength if inherited else fresh
+    else:
+        wavelength, inherited = choose_grid(sources, settings, catalogs), False
+    if np.count_nonzero(~masked_bins(wavelength, settings.mask)) < 2:
+        raise InputError(f"`mask=` leaves nothing of the window, {wavelength[0]:g} to {wavelength[-1]:g} nm.")
+    preparation = Preparation(wavelength, settings.normalize, settings.shift, settings.mask)
     reading = ReadPlan(settings.read, preparation, settings.velocity_column, catalogs, settings.min_snr)
     made_from = {"choices": choices, "grid": digest(wavelength)}
-    was_grown = previous is not None and previous.preparation.grid_is_inherited
-    grown = inherited and (was_grown or len(read_before) < len(sources))
-    return Ingest(stages, workers, identified, reading, made_from, published, grown)
+    return Ingest(stages, workers, identified, reading, made_from, published, inherited)
+
+
+def _differ_slightly(old: NDArray[np.float64], new: NDArray[np.float64]) -> bool:
+    ends = np.abs(old[[0, -1]] - new[[0, -1]]).max() / np.ptp(new)
+    return not np.array_equal(old, new) and float(max(ends, abs(len(old) / len(new) - 1))) < _SLIGHT
 
 
 def _same_shifts(stage: Stage, velocity_column: str | None, catalogs: Catalogs) -> bool:

@@ -1,0 +1,72 @@
+"""Values that stand for "not measured" without being NaN. They become NaN before anything uses them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from oddstar.spectra.normalization import median_flux
+from oddstar.spectra.spectra import Spectra
+
+_NINES = np.array([whole + part for whole in (99, 999, 9999, 99_999, 999_999) for part in (0, 0.9, 0.99)])
+_FILL_RATIO = 10
+"""Nines that are this many times a star's typical value are no measurement."""
+_IMPOSSIBLE_RATIO = 1e6
+_PADDING_RUN = 5
+"""Fewer zeros in a row than this could be measurements."""
+_LEVEL_BINS = 101
+
+
+def without_bad_bins(spectra: Spectra) -> tuple[Spectra, NDArray[np.int64]]:
+    """Spectra in which flux and error are NaN wherever either is unusable, and (n,) how many bins that took.
+
+    Unusable are fill values, runs of zero flux, and errors that are not positive and finite. A star that has
+    no usable error at all is a star without errors, and keeps its flux.
+    """
+    flux, error = spectra.flux, spectra.flux_error
+    bad = _fill_values(flux) | zero_padding(flux)
+    if error is not None:
+        usable = (error > 0) & (error < np.inf) & ~_fill_values(error)
+        has_errors = usable.any(axis=1, keepdims=True)
+        bad |= ~usable & has_errors
+        error = np.where(usable, error, np.float32(np.nan)) if has_errors.any() else None
+    bad &= np.isfinite(flux)
+    flux = np.where(bad, np.float32(np.nan), flux) if bad.any() else flux
+    return replace(spectra, flux=flux, flux_error=error), np.count_nonzero(bad, axis=1)
+
+
+def zero_padding(flux: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which bins are in a run of exact zeros, as files without a mask mark their gaps. Bins come last."""
+    zero = flux == 0
+    if np.count_nonzero(zero) < _PADDING_RUN or flux.shape[-1] < _PADDING_RUN:
+        return np.zeros(flux.shape, bool)
+    starts = sliding_window_view(zero, _PADDING_RUN, axis=-1).all(axis=-1)
+    padded = np.pad(starts, [(0, 0)] * (flux.ndim - 1) + [(_PADDING_RUN - 1,) * 2])
+    return np.asarray(sliding_window_view(padded, _PADDING_RUN, axis=-1).any(axis=-1))
+
+
+def is_fill_velocity(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which velocities or redshifts stand for none: 99 and longer rows of nines, of either sign."""
+    return np.isin(np.abs(values).astype(np.float32), _NINES[_NINES != 99.9].astype(np.float32))
+
+
+def spread_bins(values: NDArray[Any]) -> NDArray[Any]:
+    """About a hundred of each star's bins, which tell its level."""
+    return values[:, :: max(1, values.shape[1] // _LEVEL_BINS)]
+
+
+def _fill_values(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """(n, bins): negative nines, positive ones far above the star's level, and anything impossibly large."""
+    size = np.abs(values)
+    largest = np.fmax.reduce(size, axis=1)
+    rows = (largest >= _NINES[0]) | (largest / _IMPOSSIBLE_RATIO > median_flux(spread_bins(size)))
+    fills = np.zeros(values.shape, bool)
+    if rows.any():
+        size = size[rows]
+        nines = np.isin(size, _NINES.astype(size.dtype))
+        level = median_flux(spread_bins(np.where(nines | (size == 0), np.nan, size)))[:, None]
+        far = ~(size / _FILL_RATIO <= level)
+        fills[rows] = nines & (far | (values[rows] < 0)) | (size / _IMPOSSIBLE_RATIO > level)
+    return fills
