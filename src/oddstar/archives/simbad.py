@@ -90,8 +90,8 @@ def _are_bystanders(objects: pl.DataFrame, stars: pl.DataFrame) -> pl.Series:
     ra, dec = moved(ra, dec, pmra, pmdec, stars["epoch"].to_numpy() - EPOCH)
     east = ((ra - stars["gaia_ra"].to_numpy() + 180) % 360 - 180) * np.cos(np.radians(dec))
     elsewhere = 3600 * np.hypot(east, dec - stars["gaia_dec"].to_numpy()) > _SAME_GAIA_STAR_ARCSEC
-    other_id = known_as.str.contains(release, literal=True).fill_null(False)
-    return other_id | (known_as.str.contains("Gaia DR[2-9] ") & pl.Series(elsewhere))
+    other_id = pl.select(pl.lit(known_as).str.contains(pl.lit(release), literal=True).fill_null(False))
+    return other_id.to_series() | (known_as.str.contains("Gaia DR[2-9] ") & pl.Series(elsewhere))
 
 
 def moved(ra: Floats, dec: Floats, pmra: Floats, pmdec: Floats, years: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,5 @@
 """The forest as a scikit-learn estimator, for any matrix."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -108,5 +107,7 @@ def _share(max_features: Any, columns: int) -> Any:
     count = named.get(max_features, max_features)
     # The forest rounds down.
     return (
-        min(1.0, max(1e-4, (count + 0.25) / columns)) if isinstance(count, Integral) and count > 0 else count
+        min(1.0, max(1e-4, (count + 0.25) / columns))
+        if isinstance(count, int | np.integer) and count > 0
+        else count
     )
