@@ -28,7 +28,7 @@ def test_fetched_spectra_wait_for_their_catalog_and_then_build_with_it_unasked(t
     with GaiaServer(files=4, stars_per_file=40) as gaia:
         gaia.fail("/sync", Reply(status=503))
         result = run("fetch", rvs, "--files", 3, server=gaia)
-        assert result.exit_code == 2 and GAIA_CREDIT in result.stderr
+        assert result.exit_code == 2 and "--min-snr" in result.stderr
         with pytest.raises(oddstar.InputError, match="Run the same fetch again"):
             oddstar.build(rvs, tmp_path / "atlas", **settings)
         gaia.recover()

@@ -80,6 +80,12 @@ def test_a_star_like_no_other_is_placed_and_flagged(star_map, leaves, placed):
     assert placed.poor.mean() < 0.1
 
 
+def test_a_star_like_no_other_is_flagged_also_if_it_shaped_the_map(leaves):
+    with_stranger = np.concatenate([np.full_like(leaves[:1], 9999), leaves[:300]])
+    poor = place(fit_map(with_stranger, MapSettings(), 0), with_stranger).poor
+    assert poor[0] and poor.mean() < 0.1
+
+
 def test_a_star_between_two_clusters_joins_one_and_makes_no_bridge():
     rng = np.random.default_rng(0)
     clusters = rng.integers(3, size=(2, 200, 60)).astype(np.uint16)

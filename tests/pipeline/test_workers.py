@@ -12,15 +12,21 @@ from oddstar.pipeline import workers
 from oddstar.pipeline.ingest import spectra_stage
 from tests.pipeline.builds import assert_same_stars, build, save_split, survey
 
+ON_LOOPBACK = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     with (
-        LocalCluster(2, 1, processes=True, **options) as workers,
-        Client(workers, set_as_default=False) as client,
+        LocalCluster(2, 1, processes=True, **ON_LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    monkeypatch.setattr(workers, "_CHECK_SECONDS", 2)
 
 
 class Assassin(SchedulerPlugin):
@@ -43,8 +49,8 @@ def test_a_cluster_builds_the_local_atlas_also_when_a_worker_is_killed(client, t
     monkeypatch.chdir(tmp_path)
     save_split(tmp_path / "in", survey(240), 6)
     local = build("in", "local", trees=40)
-    workers = client.cluster.workers.values()
-    assassin = Assassin({worker.worker_address: worker.pid for worker in workers}, victim_after=20)
+    nannies = client.cluster.workers.values()
+    assassin = Assassin({worker.worker_address: worker.pid for worker in nannies}, victim_after=20)
     client.cluster.scheduler.add_plugin(assassin)
     remote = build("in", "remote", trees=40, scheduler=client.scheduler.address)
     assert assassin.killed and not assassin.killed.is_running()
@@ -57,6 +63,18 @@ def test_a_bad_file_on_a_worker_is_named_here(client, tmp_path):
     (save_split(tmp_path / "in", survey(60), 2) / "cut.npz").write_bytes(b"PK\x03\x04")
     with pytest.raises(InputError, match=r"cut\.npz.*`skip_bad=True`"):
         build(tmp_path / "in", tmp_path / "atlas", scheduler=client.scheduler.address)
+
+
+def test_a_cluster_whose_workers_have_all_gone_stops_the_build(monkeypatch):
+    monkeypatch.setattr(workers, "_CHECK_SECONDS", 0.01)
+    with (
+        LocalCluster(1, 1, processes=False, protocol="tcp", **ON_LOOPBACK) as cluster,
+        workers.connect(cluster.scheduler_address) as connected,
+    ):
+        cluster.scale(0)
+        cluster.sync(cluster._correct_state)
+        with pytest.raises(InputError, match="workers have all gone"):
+            list(connected.map_tasks(abs, [1]))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):

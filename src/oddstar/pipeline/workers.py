@@ -11,10 +11,12 @@ from typing import Any, Protocol, TypeVar
 
 from oddstar.errors import InputError
 from oddstar.pipeline.publish import ResumableError
-from oddstar.progress import Advance, no_progress, say
+from oddstar.progress import Advance, no_progress, say, warn
 from oddstar.threads import TaskMap, map_threads
 
 _CONNECT_SECONDS = 10
+_CHECK_SECONDS = 10
+_CHECKS_WITHOUT_WORKERS = 60
 
 
 class Task(Protocol):
@@ -84,7 +86,7 @@ def _map_on_cluster(client: Any, function: Callable[[Any], R], items: Iterable[A
     futures = [client.submit(partial(_call, item=item), shared, pure=False) for item in items][::-1]
     try:
         while futures:
-            yield futures.pop().result()
+            yield _result(client, futures.pop())
     except KilledWorker as error:
         raise ResumableError(
             "Several workers in a row died on one task, most likely for lack of memory. Give each worker "
@@ -97,6 +99,23 @@ def _map_on_cluster(client: Any, function: Callable[[Any], R], items: Iterable[A
     finally:
         if client.status == "running":
             client.cancel([shared, *futures])
+
+
+def _result(client: Any, future: Any) -> Any:
+    """Dask itself waits forever, and silently, once its last worker has gone."""
+    deserted = 0
+    while deserted < _CHECKS_WITHOUT_WORKERS:
+        try:
+            future.exception(_CHECK_SECONDS)  # Waits for the task, but not for a large result to arrive.
+        except TimeoutError:
+            deserted = 0 if client.nthreads() else deserted + 1
+            if deserted == 1:
+                warn("The cluster has no worker left. Waiting for one to join.")
+        else:
+            return future.result()
+    raise ResumableError(
+        "The workers have all gone. Start some, and run the same command again; finished work is kept."
+    )
 
 
 def _checked(function: R, expected: str) -> R:
