@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import filelock
+import polars as pl
 
 from oddstar.archives import bulk, datalink
 from oddstar.archives.connection import ArchiveError, Connection
@@ -104,8 +105,8 @@ def fetch(
             _fetch_files(connection, bulk.spread(listing, files or len(listing)), folder, record)
         absent = [] if wanted is None else _fetch_ids(connection, wanted, folder, record)
         saved = {file.name for file in listing if (folder / file.name).exists()}
-        rows = _fetch_catalog(connection, listing, saved, folder)
         say(f"Publications that use these data must say:\n{GAIA_CREDIT}")
+        rows = _fetch_catalog(connection, listing, saved, folder)
         return Fetched(folder, len(saved), len(datalink.saved_ids(folder)), absent, rows)
 
 
@@ -213,10 +214,12 @@ def _fetch_ids(connection: Connection, wanted: list[int], folder: Path, record: 
         if len(missing) > _MANY_IDS:
             say("The archive may give less than one star a second. Bulk files (`all=True`) can be quicker.")
         note(interrupted=True)
+        if record.release != "DR3":
+            _write_designations(folder, [*datalink.saved_ids(folder), *missing], record.release)
         try:
             with track("Downloading spectra", len(missing)) as advance:
                 for batch in datalink.download_spectra(connection, missing):
-                    absent.update(_save_batch(batch, folder))
+                    absent.update(_save_batch(batch, folder, record.release))
                     note(interrupted=True)
                     advance(len(batch))
         except ArchiveError as error:
@@ -233,10 +236,11 @@ def _fetch_ids(connection: Connection, wanted: list[int], folder: Path, record: 
     return sorted(absent)
 
 
-def _save_batch(batch: dict[int, bytes | None], folder: Path) -> list[int]:
+def _save_batch(batch: dict[int, bytes | None], folder: Path, release: str) -> list[int]:
     for source_id, content in batch.items():
         if content is not None:
-            _withdraw_catalog(folder)
+            if release == "DR3":
+                _withdraw_catalog(folder)
             datalink.save_spectrum(folder, source_id, content)
     return [source_id for source_id, content in batch.items() if content is None]
 
@@ -248,6 +252,11 @@ def _some(ids: Sequence[int]) -> str:
 def _withdraw_catalog(folder: Path) -> None:
     """A catalog that lacks some of the stars would make a build drop them. Its slices are kept."""
     (folder / CATALOG_NAME).unlink(missing_ok=True)
+
+
+def _write_designations(folder: Path, ids: Sequence[int], release: str) -> None:
+    """In place of the catalog until that is whole, so that the ids never pass for those of DR3."""
+    write_table(pl.DataFrame({"source_id": ids}), folder / CATALOG_NAME, release=release)
 
 
 def _fetch_catalog(

@@ -1,9 +1,8 @@
-"""Finding the catalog values of stars by id."""
+"""Finding the catalog values of stars."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +11,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
+from oddstar.pipeline.catalog_match import FILE, Listing, Own
 from oddstar.spectra.bad_bins import is_fill_velocity
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 from oddstar.spectra.spectra import Origin, Spectra
+from oddstar.store.stages import digest
 from oddstar.tables.catalog import Catalog, read_catalog
 from oddstar.tables.columns import as_column
 
@@ -27,67 +28,70 @@ _HEADER_UNITS = {"ra": "deg", "dec": "deg"}
 
 @dataclass(frozen=True, eq=False)
 class Catalogs:
-    """The catalog files of a build, as one table. Without any, the table has no rows."""
+    """The catalogs of a build. For each column, the first that has a value for a star gives it."""
 
-    table: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"source_id": pl.Int64}))
+    listings: tuple[Listing, ...] = ()
+    """Those that the user named, and then as one those that were found beside the inputs."""
+    named: int = 0
     units: dict[str, str] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
-    id_column: str = "source_id"
-    named: tuple[tuple[Path, str, pl.Series], ...] = ()
-    """The file, id column and ids of each catalog that the user named."""
+    release: str | None = None
+    """The Gaia release that their designations name."""
     notes: tuple[str, ...] = ()
 
-    def only(self, names: Iterable[str | None]) -> Self:
+    @property
+    def names(self) -> list[str]:
+        """Their columns, but for the ids."""
+        return list(dict.fromkeys(name for one in self.listings for name in one.table.columns[1:]))
+
+    @property
+    def id_column(self) -> str | None:
+        return self.listings[0].id_column if self.listings else None
+
+    @property
+    def label(self) -> str:
+        return ", ".join(map(str, self.files))
+
+    def digest(self) -> str:
+        """Text that changes whenever `join` may."""
+        rules = [(one.id_column, one.matched_to, one.table.columns) for one in self.listings]
+        return digest(rules, self.units, *(one.table.hash_rows().to_numpy() for one in self.listings))
+
+    def only(self, names: Collection[str | None]) -> Self:
         """A lighter copy, with just those of `names` that it has."""
-        kept = {"source_id", *names}
-        return replace(self, table=pl.DataFrame([one for one in self.table if one.name in kept]), named=())
+        tables = ([c for c in one.table if c.name in ("source_id", *names)] for one in self.listings)
+        pairs = zip(self.listings, tables, strict=True)
+        return replace(self, listings=tuple(replace(one, table=pl.DataFrame(t)) for one, t in pairs if t[1:]))
 
-    def rows(self, ids: NDArray[Any]) -> NDArray[np.int64]:
-        """(n,) the table's row for each id, or -1."""
-        if not self.table.height:
-            return np.full(len(ids), -1)
-        as_numbers = ids.dtype.kind == "i" and self.table["source_id"].dtype == pl.Int64
-        order, known = self._numbers if as_numbers else self._texts
-        wanted = pl.Series(ids).cast(known.dtype)
-        place = np.minimum(known.search_sorted(wanted).to_numpy(), len(known) - 1)
-        return np.where((known.gather(place) == wanted).to_numpy(), order[place], -1)
-
-    def matches(self, ids: pl.Series) -> int:
+    def matches(self, ids: NDArray[Any], own: Own) -> int:
         """How many of these stars are in a named catalog, or without one, in any."""
-        return _matches(ids, [listed for _, _, listed in self.named] or [self.table["source_id"]])
+        return int(np.any([one.rows(ids, own) >= 0 for one in self._required], axis=0).sum())
 
-    def require_match(self, ids: pl.Series) -> None:
+    def require_match(self, ids: NDArray[Any], own: Own) -> None:
         """Refuse a named catalog that knows none of these stars, or found ones that together know none."""
-        found = [(file, self.id_column, self.table["source_id"]) for file in self.files[:1]]
-        for file, id_column, listed in self.named or found:
-            if not _matches(ids, [listed]):
-                theirs = f"has ids such as {listed[0]}" if len(listed) else "is empty"
-                raise InputError(
-                    f"{file} matches none of the {len(ids):,} spectra that are kept: its column "
-                    f"{id_column} {theirs}, and they have ids such as {ids[0]}. Name the right column with "
-                    "`id_column=`."
-                )
+        for listing in self._required:
+            listing.require_match(ids, own)
 
-    def numbers(self, name: str, ids: NDArray[Any], own: Mapping[str, Any]) -> NDArray[np.float64]:
+    def numbers(self, name: str, ids: NDArray[Any], own: Own) -> NDArray[np.float64]:
         """(n,) a column's values: the catalog's, else those that came with the spectra, else NaN."""
         values = _floats(as_column(name, own[name])) if name in own else np.full(len(ids), np.nan)
-        if name in self.table.columns:
-            rows = self.rows(ids)
-            found = rows >= 0
-            listed = _floats(self.table[name].gather(rows[found]))
-            values[found] = np.where(np.isnan(listed), values[found], listed)
+        for listing in reversed(self.listings):
+            if name in listing.table.columns:
+                listed = _floats(listing.table[name].gather(_or_null(listing.rows(ids, own))))
+                values = np.where(np.isnan(listed), values, listed)
         return values
 
-    def velocities(self, name: str, ids: NDArray[Any], own: Mapping[str, Any]) -> NDArray[np.float64]:
+    def velocities(self, name: str, ids: NDArray[Any], own: Own) -> NDArray[np.float64]:
         """(n,) km/s from a column of velocities or redshifts. Impossible values become NaN."""
         scale = SPEED_OF_LIGHT if name in REDSHIFT_COLUMNS else self.factor(name, "km/s")
         listed = self.numbers(name, ids, own)
         values = np.where(is_fill_velocity(listed), np.nan, listed) * scale
         return np.where((values > _FASTEST_APPROACH) & np.isfinite(values), values, np.nan)
 
-    def velocities_of(self, name: str | None, spectra: Spectra) -> NDArray[np.float64] | None:
+    def velocities_of(self, name: str | None, spectra: Spectra, file: str) -> NDArray[np.float64] | None:
         """`velocities` for a batch of spectra, or None if no column is named."""
-        return None if name is None else self.velocities(name, spectra.source_id, spectra.columns)
+        own = {**spectra.columns, FILE: pl.Series([file] * len(spectra))}
+        return None if name is None else self.velocities(name, spectra.source_id, own)
 
     def factor(self, name: str, unit: str) -> float:
         """What turns a column into `unit`. A column that states no unit is taken to be in it."""
@@ -98,30 +102,29 @@ class Catalogs:
             )
         return ratio
 
-    def join(self, ids: NDArray[Any], own: pl.DataFrame) -> pl.DataFrame:
+    def join(self, ids: NDArray[Any], own: Own) -> pl.DataFrame:
         """All columns for these ids. The catalog's values override those that came with the spectra."""
-        rows = pl.Series(self.rows(ids))
-        listed = self.table.select(pl.all().gather(rows.set(rows < 0, None)))
-        columns = {column.name: column for column in own}
-        for column in listed.drop("source_id"):
-            older = columns.get(column.name)
-            if older is not None and older.dtype.is_numeric() == column.dtype.is_numeric():
-                older = _converted(older, _HEADER_UNITS, self.units)
-                column = pl.select(pl.coalesce(column, older)).to_series()
-            columns[column.name] = column
+        listed: dict[str, list[pl.Series]] = {name: [] for name in self.names}
+        for listing in self.listings:
+            rows = _or_null(listing.rows(ids, own))
+            for column in listing.table.get_columns()[1:]:
+                listed[column.name].append(column.gather(rows))
+        columns = {name: column for name, column in own.items() if name not in (FILE, "source_id")}
+        for name, offered in listed.items():
+            older = columns.get(name)
+            if older is not None and older.dtype.is_numeric() == offered[0].dtype.is_numeric():
+                offered.append(_converted(older, _HEADER_UNITS, self.units))
+            columns[name] = pl.select(pl.coalesce(offered)).to_series()
         return pl.DataFrame(columns)
 
     @property
-    def label(self) -> str:
-        return ", ".join(map(str, self.files))
+    def _required(self) -> tuple[Listing, ...]:
+        return self.listings[: self.named or None]
 
-    @cached_property
-    def _numbers(self) -> tuple[NDArray[np.int64], pl.Series]:
-        return _sorted(self.table["source_id"])
 
-    @cached_property
-    def _texts(self) -> tuple[NDArray[np.int64], pl.Series]:
-        return _sorted(self.table["source_id"].cast(pl.String))
+def with_files(own: pl.DataFrame, log: pl.DataFrame) -> Own:
+    """What came with some spectra, and their files from the same rows of a log."""
+    return {**own.to_dict(), FILE: log["file"]}
 
 
 def load_catalogs(
@@ -130,26 +133,39 @@ def load_catalogs(
     saved: Sequence[Path],
     read: Callable[[Path, str | None], Catalog] = read_catalog,
 ) -> Catalogs:
-    """The catalogs that the user named, then those `saved` beside the inputs. The first with a value wins."""
-    given = {path: read(path, id_column) for path, id_column in zip(named, id_columns, strict=True)}
+    """The catalogs that the user named, then those `saved` beside the inputs.
+
+    An id column ``NAME=THEIRS`` is matched to the spectra's column THEIRS.
+    """
+    pairs = {path: (text or "").split("=", 1) for path, text in zip(named, id_columns, strict=True)}
+    given = {path: read(path, pair[0] or None) for path, pair in pairs.items()}
     found = {path: read_catalog(path) for path in saved if not any(map(path.samefile, given))}
     # A fetch whose catalog service was down may have saved an empty table, and its spectra must still build.
-    by_file = given | {path: catalog for path, catalog in found.items() if catalog.table.height}
-    if not by_file:
-        return Catalogs()
-    first, *others = catalogs = list(by_file.values())
-    units = {name: unit for catalog in reversed(catalogs) for name, unit in catalog.units.items()}
-    fillers = (pl.DataFrame([_converted(c, other.units, units) for c in other.table]) for other in others)
-    table = pl.concat([first.table, *fillers], how="diagonal_relaxed")
-    if others:
-        table = table.group_by("source_id", maintain_order=True).agg(pl.all().drop_nulls().first())
-    ids = tuple((path, catalog.id_column, catalog.table["source_id"]) for path, catalog in given.items())
+    found = {path: catalog for path, catalog in found.items() if catalog.table.height}
+    every = given | found
+    releases = {catalog.release: path for path, catalog in every.items() if catalog.release}
+    if len(releases) > 1:
+        told = ", and ".join(f"{path} is of Gaia {release}" for release, path in releases.items())
+        raise InputError(f"{told}. Releases number their stars differently: use one.")
+    units = {name: unit for catalog in reversed(every.values()) for name, unit in catalog.units.items()}
+    tables = {
+        path: pl.DataFrame([_converted(c, one.units, units) for c in one.table])
+        for path, one in every.items()
+    }
+    listings = [Listing(path, tables[path], one.id_column, *pairs[path][1:]) for path, one in given.items()]
+    if found:
+        table = pl.concat([tables[path] for path in found], how="diagonal_relaxed")
+        if len(found) > 1:
+            table = table.group_by("source_id", maintain_order=True).agg(pl.all().drop_nulls().first())
+        listings.append(Listing(next(iter(found)), table, "source_id"))
     names = Counter(name for catalog in given.values() for name in catalog.table.columns[1:])
     shared = ", ".join(name for name, count in names.items() if count > 1)
-    notes = (f"Several catalogs have {shared}. The first that has a value for a star gives it.",) * bool(
+    notes = [f"Several catalogs have {shared}. The first that has a value for a star gives it."] * bool(
         shared
     )
-    return Catalogs(table, units, tuple(by_file), first.id_column, ids, notes)
+    return Catalogs(
+        tuple(listings), len(given), units, tuple(every), next(iter(releases), None), tuple(notes)
+    )
 
 
 def are_gaia_ids(ids: pl.Series, origin: Origin) -> bool:
@@ -181,12 +197,5 @@ def _floats(column: pl.Series) -> NDArray[np.float64]:
     return column.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
 
-def _sorted(ids: pl.Series) -> tuple[NDArray[np.int64], pl.Series]:
-    """Text stays in Polars: in NumPy every id would take the room of the longest."""
-    order = ids.arg_sort()
-    return order.cast(pl.Int64).to_numpy(), ids.gather(order)
-
-
-def _matches(ids: pl.Series, lists: Sequence[pl.Series]) -> int:
-    kind = pl.Int64 if all(one.dtype == pl.Int64 for one in (ids, *lists)) else pl.String
-    return int(ids.cast(kind).is_in(pl.concat([one.cast(kind) for one in lists]).implode()).sum())
+def _or_null(rows: NDArray[np.int64]) -> pl.Series:
+    return pl.Series(rows).set(pl.Series(rows < 0), None)

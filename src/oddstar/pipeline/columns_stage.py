@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from oddstar.pipeline import astrometry
-from oddstar.pipeline.catalog_join import Catalogs
+from oddstar.pipeline.catalog_join import Catalogs, with_files
 from oddstar.pipeline.forest_stages import WEIRDNESS_COLUMNS
 from oddstar.pipeline.ingest.quality_cuts import QualityCuts
 from oddstar.pipeline.rebuilding.previous import ADDED
@@ -49,7 +49,7 @@ def columns_stage(
         own_kept = [
             some for column in own if (some := column.filter(cuts.keep)).count() or not column.count()
         ]
-        listed = catalogs.join(ids_to_numpy(kept["source_id"]), pl.DataFrame(own_kept))
+        listed = catalogs.join(ids_to_numpy(kept["source_id"]), with_files(pl.DataFrame(own_kept), kept))
         derived = astrometry.parallax_columns(listed, catalogs.factor, settings.min_parallax_over_error)
         renamed = _renamed(listed.columns, {*derived, *users})
         table = pl.DataFrame(
@@ -79,9 +79,9 @@ def columns_stage(
 
     made_from = {
         "revision": REVISION,
-        "reserved": [*_OUR_NAMES, *sorted(users & {*catalogs.table.columns, *cuts.own_columns.columns})],
+        "reserved": [*_OUR_NAMES, *sorted(users & {*catalogs.names, *cuts.own_columns.columns})],
         "spectra": [stage.name for stage in spectra],
-        "catalog": digest(catalogs.table.columns, catalogs.table.hash_rows().to_numpy(), catalogs.units),
+        "catalog": catalogs.digest(),
         "origins": digest(kept.select("short_file", added).hash_rows().to_numpy()),
         "min_snr": settings.min_snr and float(settings.min_snr),
         "min_parallax_over_error": float(settings.min_parallax_over_error),

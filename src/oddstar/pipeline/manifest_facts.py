@@ -57,8 +57,8 @@ def facts_of_stars(
         },
         "catalog": {
             "files": [str(file.absolute()) for file in catalogs.files],
-            "id_column": catalogs.id_column if catalogs.files else None,
-            "stars_matched": catalogs.matches(kept["source_id"]) if catalogs.files else None,
+            "id_column": catalogs.id_column,
+            "stars_matched": catalogs.matches(*cuts.kept_keys) if catalogs.files else None,
             "min_parallax_over_error": settings.min_parallax_over_error,
             "stars_left_empty": columns.facts["empty"],
         },

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.metric.neighbors import nearest
-from oddstar.pipeline.catalog_join import Catalogs
+from oddstar.pipeline.catalog_match import IdIndex
 from oddstar.pipeline.forest_stages import leaves_of, weirdness_columns
 from oddstar.pipeline.maps import place_columns
 from oddstar.pipeline.scores import SCORES
@@ -24,7 +24,7 @@ class Scorer:
 
     def __init__(self, stars: Stars, neighbors: int = 0, measure: NewColumns = lambda *_: []) -> None:
         self._stars, self._neighbors, self._measure = stars, neighbors, measure
-        self._ids = Catalogs(stars.table(names=["source_id"]))
+        self._ids = IdIndex(stars.column("source_id"))
         self._scores = [one for one in SCORES if stars.revision(f"{one.name}_model") == one.revision]
         if lacking := [name for one in SCORES if one not in self._scores for name in one.columns]:
             warn(f"Note: an earlier release built this atlas. Rebuild it to score by {', '.join(lacking)}.")

@@ -97,7 +97,7 @@ def _build(request: _Request, stages: Stages, workers: Workers) -> None:
     previous, existing = publish.previous_manifest(path), stages.names()
     cache = CatalogCache(stages)
     catalogs = load_catalogs(settings.catalog, settings.id_column, request.saved_catalogs, cache.read)
-    if not request.any_snr and set(SNR_COLUMNS).isdisjoint(catalogs.table.columns):
+    if not request.any_snr and set(SNR_COLUMNS).isdisjoint(catalogs.names):
         require_fetched_snr(source.name for source in request.sources)
 
     readers = workers if request.paths else Workers()

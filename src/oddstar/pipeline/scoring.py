@@ -10,6 +10,7 @@ import polars as pl
 from oddstar.errors import InputError
 from oddstar.formats.reading import ReadOptions
 from oddstar.pipeline.catalog_join import Catalogs, are_gaia_ids, load_catalogs
+from oddstar.pipeline.catalog_match import FILE
 from oddstar.pipeline.ingest.inputs import Input, Inputs, describe, find_inputs, input_paths, saved_catalogs
 from oddstar.pipeline.ingest.prepare import Batch, ReadPlan, prepare_sources
 from oddstar.pipeline.ingest.snr import FROM_SPECTRUM, IS_BELOW_CUT, SNR_COLUMNS, first_known, offered_snr
@@ -64,7 +65,8 @@ def score(
     if not any(map(len, tables)):
         raise InputError(f"{describe(sources)}: there is no spectrum to score.")
     table = pl.concat(tables, how="diagonal_relaxed")
-    catalogs.require_match(table["source_id"])
+    own = pl.concat(files.own, how="diagonal_relaxed")
+    catalogs.require_match(ids_to_numpy(own["source_id"]), own.to_dict())
     origin = merge_origins(files.origins)
     _announce(stars, table, origin)
     if out is not None:
@@ -104,6 +106,8 @@ class _NewFiles:
     origins: set[Origin] = field(default_factory=set)
     skipped: list[str] = field(default_factory=list)
     """The names of the bad files that `groups` has passed over."""
+    own: list[pl.DataFrame] = field(default_factory=list)
+    """What came with the spectra of each `table`, by which a catalog may know them."""
 
     def groups(self, reading: ReadPlan, sources: Sequence[Input], advance: Advance) -> Iterator[list[Batch]]:
         """Prepared batches, gathered so that many small files cost no more than one large one."""
@@ -125,12 +129,18 @@ class _NewFiles:
         """The results for some batches, and the ``file`` of each star."""
         log = pl.concat([batch.log for batch in group], how="vertical_relaxed")
         own = pl.concat([batch.columns for batch in group], how="diagonal_relaxed")
+        self.own.append(own.with_columns(log["file"].alias(FILE)))
         scores = self.scorer.table(self._spectra(group, log))
         results = scores.select(pl.when(log["problem"].is_null()).then(pl.all()).name.keep()).get_columns()
         place = [column.name for column in results].index("map_x")
         results[place:place] = self._snr(log, own)
         return pl.DataFrame(
-            [*_names(log["source_id"], group, self.stars), *results, *_warnings(log), log["file"]]
+            [
+                *_names(log["source_id"], group, self.stars, self.catalogs.release),
+                *results,
+                *_warnings(log),
+                log["file"],
+            ]
         )
 
     def _unless_skipped(self, source: Input, batches: Iterator[Batch], skip_bad: bool) -> Iterator[Batch]:
@@ -183,11 +193,11 @@ class _NewFiles:
         return snr.with_columns(snr_cut=facts.min_snr).select(*snr.columns, below_snr_cut=IS_BELOW_CUT)
 
 
-def _names(ids: pl.Series, group: Sequence[Batch], stars: Stars) -> list[pl.Series]:
+def _names(ids: pl.Series, group: Sequence[Batch], stars: Stars, named: str | None) -> list[pl.Series]:
     """The ids, and for real Gaia stars also the text form that a spreadsheet cannot round."""
-    release = grid_release(stars.wavelength) if stars.origin.simulated else stars.gaia_release
     on_its_grid = all(batch.prepared.on_grid for batch in group)
-    if release and on_its_grid and are_gaia_ids(ids, merge_origins([batch.origin for batch in group])):
+    release = named or (grid_release(stars.wavelength) if on_its_grid else None)
+    if release and are_gaia_ids(ids, merge_origins([batch.origin for batch in group])):
         return [ids, designations(ids, release)]
     return [ids]
 

@@ -105,7 +105,9 @@ def _rest_grids(seen: Sequence[_Glimpse]) -> Iterator[tuple[NDArray[np.float64],
 def _glimpses(
     settings: BuildSettings, catalogs: Catalogs, whole: bool, source: Input
 ) -> list[_Glimpse] | InputError:
-    found = (_glimpse(settings, catalogs, batch) for batch in read_batches(source, settings.read))
+    found = (
+        _glimpse(settings, catalogs, source.name, batch) for batch in read_batches(source, settings.read)
+    )
     usable = (glimpse for glimpse in found if len(glimpse.velocity))
     try:
         seen = list(islice(usable, 1 if is_large(source) and not whole else SAMPLED_FILES))
@@ -114,9 +116,9 @@ def _glimpses(
     return seen or InputError(f"{source.name} holds no spectrum with any flux.")
 
 
-def _glimpse(settings: BuildSettings, catalogs: Catalogs, batch: Spectra) -> _Glimpse:
+def _glimpse(settings: BuildSettings, catalogs: Catalogs, file: str, batch: Spectra) -> _Glimpse:
     levels = flux_levels(without_bad_bins(batch)[0])
-    given = catalogs.velocities_of(settings.velocity_column, batch)
+    given = catalogs.velocities_of(settings.velocity_column, batch, file)
     velocity = np.nan_to_num(velocities_to_apply(batch, settings.shift, given))[np.isfinite(levels)]
     as_read = settings.normalize is None and batch.origin.normalization == "none"
     return _Glimpse(batch.wavelength, velocity, batch.origin.gaia_rvs, levels if as_read else np.empty(0))

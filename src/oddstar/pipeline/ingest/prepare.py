@@ -87,7 +87,7 @@ def _reporting(batches: Iterable[Batch] | InputError, left: int, advance: Advanc
 
 
 def _prepare_batch(reading: ReadPlan, name: str, spectra: Spectra) -> Batch:
-    given = reading.catalogs.velocities_of(reading.velocity_column, spectra)
+    given = reading.catalogs.velocities_of(reading.velocity_column, spectra, name)
     prepared = prepare(spectra, reading.preparation, given)
     ids, flux = pl.Series("source_id", spectra.source_id), prepared.flux
     log = pl.DataFrame(

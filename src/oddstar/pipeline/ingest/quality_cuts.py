@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,8 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.metric.settings import MIN_STARS
-from oddstar.pipeline.catalog_join import Catalogs
+from oddstar.pipeline.catalog_join import Catalogs, with_files
+from oddstar.pipeline.catalog_match import Own
 from oddstar.pipeline.ingest.grid import not_normalized
 from oddstar.pipeline.ingest.inputs import Input, describe
 from oddstar.pipeline.ingest.snr import (
@@ -28,7 +30,7 @@ from oddstar.pipeline.ingest.snr import (
 )
 from oddstar.pipeline.ingest.spectra_folders import OWN_COLUMNS, Treatment, read_logs
 from oddstar.pipeline.settings import BuildSettings
-from oddstar.spectra.ids import parse_ids
+from oddstar.spectra.ids import ids_to_numpy, parse_ids
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED
 from oddstar.spectra.spectra import Origin
@@ -101,6 +103,12 @@ class QualityCuts:
         """The cut that any of the stars had to pass."""
         return float(self.kept["snr_cut"].to_numpy().max())
 
+    @property
+    def kept_keys(self) -> tuple[NDArray[Any], Own]:
+        """What the kept stars are found by in a catalog."""
+        own = self.own_columns.filter(self.keep)
+        return ids_to_numpy(self.kept["source_id"]), with_files(own, self.kept)
+
     def dropped_counts(self) -> dict[str, int]:
         """How many rows were dropped for each reason."""
         return dict(self.dropped["reason"].value_counts().sort("reason").iter_rows())
@@ -129,7 +137,7 @@ def apply_cuts(
         )
     cuts = QualityCuts(_with_reasons(log), own, treatments)
     _check_enough(cuts, inputs)
-    catalogs.require_match(cuts.kept["source_id"])
+    catalogs.require_match(*cuts.kept_keys)
     return cuts
 
 
@@ -170,7 +178,7 @@ def _check_velocities(
     log: pl.DataFrame, own: pl.DataFrame, catalogs: Catalogs, settings: BuildSettings, inputs: str
 ) -> None:
     if (name := settings.velocity_column) and log["given_velocity"].is_nan().all():
-        names = [column for column in (*catalogs.table.columns, *own.columns) if column != "source_id"]
+        names = [column for column in (*catalogs.names, *own.columns) if column != "source_id"]
         problem = "holds no number for any star" if name in names else f"is not among: {', '.join(names)}"
         raise InputError(f"{catalogs.label or inputs}: the velocity column {name!r} {problem}.")
     if name and 0 < np.nanmax(np.abs(log["given_velocity"].to_numpy())) < _SLOWEST_SURVEY:

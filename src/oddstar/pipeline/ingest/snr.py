@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from oddstar.errors import InputError
-from oddstar.pipeline.catalog_join import Catalogs
+from oddstar.pipeline.catalog_join import Catalogs, with_files
 from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.preparation import RVS_MIN_SNR
 
@@ -26,7 +26,7 @@ _COVERAGE = 0.9
 
 def offered_snr(log: pl.DataFrame, own: pl.DataFrame, catalogs: Catalogs) -> pl.DataFrame:
     """A column for each source of S/N, best first, for the rows of a log and what came with them."""
-    ids, columns = ids_to_numpy(log["source_id"]), own.to_dict()
+    ids, columns = ids_to_numpy(log["source_id"]), with_files(own, log)
     snr = pl.col("flux_snr").cast(pl.Float64)
     return log.select(
         *(pl.Series(name, catalogs.numbers(name, ids, columns)) for name in SNR_COLUMNS),

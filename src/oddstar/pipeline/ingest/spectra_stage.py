@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.pipeline.catalog_join import Catalogs
+from oddstar.pipeline.catalog_join import Catalogs, with_files
 from oddstar.pipeline.ingest.grid import SAMPLED_FILES, are_on_grid, choose_grid
 from oddstar.pipeline.ingest.inputs import Input, identity
 from oddstar.pipeline.ingest.prepare import ReadPlan
@@ -179,9 +179,9 @@ def _same_shifts(stage: Stage, velocity_column: str | None, catalogs: Catalogs) 
     """Whether the catalog still gives a stage's stars the velocities that they were shifted by."""
     if velocity_column is None:
         return True
-    own = read_parquet(stage.folder / OWN_COLUMNS).to_dict()
-    now = catalogs.velocities(velocity_column, ids_to_numpy(own["source_id"]), own)
-    return np.array_equal(now, read_parquet(stage.folder / LOG)["given_velocity"].to_numpy(), equal_nan=True)
+    own, log = (read_parquet(stage.folder / name) for name in (OWN_COLUMNS, LOG))
+    now = catalogs.velocities(velocity_column, ids_to_numpy(own["source_id"]), with_files(own, log))
+    return np.array_equal(now, log["given_velocity"].to_numpy(), equal_nan=True)
 
 
 def _with_advice(errors: Sequence[str]) -> str:
