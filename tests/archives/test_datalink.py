@@ -6,7 +6,7 @@ import pytest
 from oddstar.archives.datalink import saved_ids
 from oddstar.archives.fetch import fetch
 from oddstar.errors import InputError
-from oddstar.tables.catalog import read_ids
+from oddstar.tables.id_lists import read_ids
 from tests.archives.gaia_server import datalink_file
 from tests.archives.servers import CALLER, MAINTENANCE, SESSION, Reply, cut, error_page
 

@@ -73,7 +73,8 @@ def write_mrt(table: pl.DataFrame, file: BinaryIO, units: Header, meta: Header) 
     """Fixed-width ASCII under its byte-by-byte description. Astropy's writer has no place for the header."""
     fields, columns, start = [], [], 1
     for column in table:
-        kind, cells = _cells(column.cast(pl.Int64) if column.dtype == pl.Boolean else column, _digits(column))
+        column = _narrowest(column)
+        kind, cells = _cells(column, 12 if column.dtype == pl.Float64 else 7)
         cells = [to_ascii(cell) for cell in cells]
         width = max([1, *map(len, cells)])
         columns.append([cell.ljust(width) if kind == "A" else cell.rjust(width) for cell in cells])
@@ -106,8 +107,11 @@ def _notes(meta: Header) -> list[str]:
     return [line for entry in entries for line in textwrap.wrap(entry, 76, break_on_hyphens=False)]
 
 
-def _digits(column: pl.Series) -> int:
-    return 12 if column.dtype == pl.Float64 else 7
+def _narrowest(column: pl.Series) -> pl.Series:
+    """Flags as numbers, and in single precision what has only been widened from it."""
+    if column.dtype == pl.Float64 and (column.cast(pl.Float32).cast(pl.Float64) == column).all():
+        return column.cast(pl.Float32) if (column.abs() < 1e5).all() else column
+    return column.cast(pl.Int64) if column.dtype == pl.Boolean else column
 
 
 def _cells(column: pl.Series, digits: int) -> tuple[str, list[str]]:
