@@ -3,12 +3,14 @@ import { useMemo } from "preact/hooks";
 import { Select } from "../controls/Fields";
 import { Empty, Status } from "../controls/Messages";
 import { cellText } from "../controls/numbers";
-import type { Comparison, Range } from "../server/api";
+import { onPaper, SaveFigure } from "../plots/SaveFigure";
+import type { Comparison } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
-import { ChartControls } from "../spectra/ChartControls";
+import { ChartControls, chartChoices } from "../spectra/ChartControls";
 import { MeasureWindow, measure } from "../spectra/MeasureWindow";
 import { zoomSpectra } from "../spectra/SpectrumChart";
 import { StackCharts } from "../spectra/StackCharts";
+import { reworded } from "../spectra/units";
 import { atlas, columnNamed } from "../state/atlas";
 import { groupPools, poolSeries, type Series } from "../state/groups";
 import { attempt, notify } from "../state/notices";
@@ -54,7 +56,7 @@ function Differences({ columns, stretches, sampling }: Comparison) {
       {stretches.map(({ low, high, difference, line }) => (
         <button key={low} type="button" class="item" onClick={() => zoomSpectra([low - 1, high + 1])}>
           <span class="grow">
-            {low.toFixed(2)}–{high.toFixed(2)} nm <small>{line}</small>
+            {reworded(`${low.toFixed(2)}–${high.toFixed(2)} nm`)} <small>{line}</small>
           </span>
           {cellText(difference, 2)}
         </button>
@@ -65,7 +67,7 @@ function Differences({ columns, stretches, sampling }: Comparison) {
 }
 
 function Spectra({ comparison, first, second }: { comparison: Comparison; first: Series; second: Series | null }) {
-  const { gray } = theme.value;
+  const { gray, warm } = theme.value;
   const series = useMemo(
     () => [
       { name: "The rest", color: gray, ...second, stack: comparison.second },
@@ -73,7 +75,9 @@ function Spectra({ comparison, first, second }: { comparison: Comparison; first:
     ],
     [comparison, first, second, gray],
   );
-  return <StackCharts series={series} spans={comparison.stretches.map(({ low, high }): Range => [low, high])} />;
+  return (
+    <StackCharts series={series} spans={comparison.stretches.map(({ low, high }) => ({ low, high, color: warm }))} />
+  );
 }
 
 export function Compare() {
@@ -81,6 +85,11 @@ export function Compare() {
   const [first, second] = [poolSeries(compare.first), poolSeries(compare.second) ?? null];
   const answer = useAnswer("comparison", first?.cut && second?.cut !== "" ? { first, second } : null);
   const { value, question } = answer;
+  const printed = (series: Series) => onPaper([series], theme.value.ink)[0];
+  const figure =
+    value && question
+      ? { ...chartChoices(), first: printed(question.first), second: question.second && printed(question.second) }
+      : null;
   const pools: [string, string][] = [["selection", "Selection"], ...groupPools.value];
   return (
     <>
@@ -103,6 +112,7 @@ export function Compare() {
           />
           <span class="grow" />
           <ChartControls />
+          <SaveFigure path="figures/comparison" question={figure} />
         </header>
         <MeasureWindow />
         <div class="stage">

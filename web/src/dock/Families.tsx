@@ -2,6 +2,7 @@ import { Status } from "../controls/Messages";
 import { stars } from "../controls/numbers";
 import { useAnswer } from "../server/useAnswer";
 import { Sketch } from "../spectra/Sketch";
+import { reworded } from "../spectra/units";
 import { change, select, view, where } from "../state/store";
 import { theme } from "../state/theme";
 
@@ -28,14 +29,14 @@ export function Families() {
               type="button"
               class="tile"
               aria-current={cut === where.value}
-              onClick={() => select({ cut, title: `Family ${index + 1}: ${description}`, combine: "new" })}
+              onClick={() => select({ cut, title: `Family ${index + 1}: ${reworded(description)}`, combine: "new" })}
             >
               <span class="row spread">
                 <b>Family {index + 1}</b>
                 <small>{stars(size)}</small>
               </span>
               <Sketch curves={[{ color: theme.value.accent, values: residual }]} />
-              <small>{description}</small>
+              <small>{reworded(description)}</small>
             </button>
           ))}
         </div>

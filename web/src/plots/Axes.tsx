@@ -1,10 +1,10 @@
 import { axisBottom, axisLeft } from "d3-axis";
-import { format } from "d3-format";
 import { type ScaleContinuousNumeric, scaleLinear, scaleLog } from "d3-scale";
 import { select } from "d3-selection";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Size } from "../controls/useSize";
 import type { Range } from "../server/api";
+import { ticksOf } from "./ticks";
 
 export const MARGIN = { left: 56, right: 18, top: 6, bottom: 38 };
 
@@ -21,17 +21,6 @@ export function makeScale(log: boolean, values: Range, pixels: Range): Scale {
   return (log ? scaleLog() : scaleLinear()).domain(values).range(pixels);
 }
 
-function tickText(scale: Scale, ticks: number): (value: number) => string {
-  const [a, b] = scale.domain();
-  const largest = Math.max(Math.abs(a), Math.abs(b));
-  const short = (value: number) => format(value >= 1e5 || value < 1e-3 ? ".3~e" : ".6~r")(value).replace("e+", "e");
-  if ("base" in scale) {
-    const labeled = scale.tickFormat(ticks);
-    return (value) => labeled(value) && short(value);
-  }
-  return scale.tickFormat(ticks, largest >= 1e6 || largest < 1e-3 ? "~e" : "f");
-}
-
 interface Props extends Size {
   x: Scale;
   y: Scale;
@@ -45,8 +34,8 @@ export function Axes({ x, y, xTitle, yTitle, width, height }: Props) {
   const left = useRef<SVGGElement>(null);
   useLayoutEffect(() => {
     const draw = (group: SVGGElement | null, make: typeof axisLeft, scale: Scale, ticks: number, across: number) => {
-      const text = tickText(scale, ticks);
-      const axis = make<number>(scale).tickValues(scale.ticks(ticks).filter(text)).tickFormat(text);
+      const { values, text } = ticksOf(scale.domain(), "base" in scale, ticks);
+      const axis = make<number>(scale).tickValues(values).tickFormat(text);
       if (group) select(group).call(axis.offset(0).tickSize(-across).tickPadding(6));
     };
     draw(bottom.current, axisBottom, x, Math.max(width / 80, 3), height);

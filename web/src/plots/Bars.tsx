@@ -8,6 +8,8 @@ import { select } from "../state/store";
 import { Axes, innerSize, MARGIN, makeScale, type Scale } from "./Axes";
 import { useDrag } from "./useDrag";
 
+const EDGE_PIXELS = 2;
+
 interface Props {
   column: string;
   log: boolean;
@@ -35,10 +37,14 @@ export function NumberBars(props: Props) {
   const edges = histograms[0].edges ?? [];
   const x = makeScale(log, [edges[0], edges[edges.length - 1]], [0, size.width]);
   const y = countScale(props, [size.height, 0]);
+  // A brush to the first or last pixel reaches the very end, where the least and the greatest star lie.
+  const valueAt = (at: number) => {
+    if (at < EDGE_PIXELS || at > size.width - EDGE_PIXELS) return edges[at < EDGE_PIXELS ? 0 : edges.length - 1];
+    return rounded(x.invert(at), x.invert(at + 1) - x.invert(at));
+  };
   const { path, handlers } = useDrag((points) => {
-    const [a, b] = [points[0], points[points.length - 1]].map(([at]) =>
-      rounded(x.invert(at), x.invert(at + 1) - x.invert(at)),
-    );
+    const [a, b] = [points[0], points[points.length - 1]].map(([at]) => valueAt(at));
+    if (a === b) return;
     const cut = between(columnNamed(column)?.term ?? column, a, b);
     select({ cut, title: between(column, a, b) });
   });

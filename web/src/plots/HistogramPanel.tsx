@@ -43,6 +43,7 @@ export function HistogramPanel() {
                 Log axis
               </Check>
               <LimitFields
+                log={log}
                 limits={limits ?? [edges[0], edges[edges.length - 1]]}
                 onChange={(next) => changeIn("histogram", { limits: next })}
               />

@@ -87,6 +87,7 @@ export function ColorControls({ coloring, drawn, colors, onChange }: Props) {
                   onChange={(maximum) => onChange({ maximum })}
                 />
                 <LimitFields
+                  log={coloring.log}
                   limits={drawn?.limits ?? coloring.limits ?? [0, 1]}
                   onChange={(limits) => onChange({ limits })}
                 />

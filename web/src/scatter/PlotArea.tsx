@@ -10,12 +10,14 @@ import { attempt } from "../state/notices";
 import type { Point } from "../state/steps";
 import { select, showStar, view, where } from "../state/store";
 import type { Panel, Region } from "../state/view";
-import { boxCorners, dataPath, type Frame, planeOf, regionBetween, shapeCut, toPixel } from "./geometry";
+import { boxCorners, dataPath, encloses, type Frame, planeOf, regionBetween, shapeCut, toPixel } from "./geometry";
 import { Marks, markedIn } from "./Marks";
 import { useZoom } from "./useZoom";
 
 function selectShape(shape: "lasso" | "box", panel: Panel, frame: Frame, path: Point[]): void {
-  const points = dataPath(frame, shape === "box" ? boxCorners(path) : path);
+  const outline = shape === "box" ? boxCorners(path) : path;
+  if (!encloses(outline)) return;
+  const points = dataPath(frame, outline);
   const terms = termsOf(panel);
   select({
     cut: shapeCut(shape, terms, points),
@@ -28,13 +30,15 @@ interface Props {
   panel: Panel;
   frame: Frame;
   onMove: (region: Region | null) => void;
+  /** Called with the region that would bring a newly opened star into view. */
+  onLost: (region: Region) => void;
   children: ComponentChildren;
 }
 
 /** The part of a panel that takes gestures. */
-export function PlotArea({ panel, frame, onMove, children }: Props) {
+export function PlotArea({ panel, frame, onMove, onLost, children }: Props) {
   const { tool } = view.value;
-  const ref = useZoom(frame, onMove);
+  const ref = useZoom(frame, panel.region, onMove);
   const [pointer, setPointer] = useState<Point | null>(null);
   const column = panel.color.kind === "column" ? panel.color.column : atlas.value.ranking;
   const picking = (at: Point) => ({
@@ -49,7 +53,8 @@ export function PlotArea({ panel, frame, onMove, children }: Props) {
   const { path, handlers } = useDrag(
     (points) => {
       if (tool === "lasso" || tool === "box") selectShape(tool, panel, frame, points);
-      const region = tool === "zoom" && regionBetween(frame, points[0], points[points.length - 1]);
+      const region =
+        tool === "zoom" && encloses(boxCorners(points)) && regionBetween(frame, points[0], points[points.length - 1]);
       if (region) onMove(region);
     },
     (at) => attempt(() => ask("pick", picking(at)).then((star) => star && showStar(star.source_id))),
@@ -79,7 +84,7 @@ export function PlotArea({ panel, frame, onMove, children }: Props) {
     >
       {children}
       <svg class="fill marks" aria-hidden="true">
-        <Marks panel={panel} frame={frame} />
+        <Marks panel={panel} frame={frame} onLost={onLost} />
         {tool !== "pan" && path.length > 1 && (
           <polygon class="drawing" points={(tool === "lasso" ? path : boxCorners(path)).join(" ")} />
         )}

@@ -10,13 +10,13 @@ import type { Axis, Range } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { columnTitle } from "../state/atlas";
 import { shownSeries } from "../state/groups";
-import { changePanel, view, where } from "../state/store";
+import { adjust, changePanel, view, where } from "../state/store";
 import { theme } from "../state/theme";
 import type { Panel, Region } from "../state/view";
 import { AxisControls } from "./AxisControls";
 import { ColorControls } from "./ColorControls";
 import { frameOf, planeOf, sameAxis } from "./geometry";
-import { rankedIn } from "./Marks";
+import { markedIn, outlinesIn } from "./Marks";
 import { PictureCanvas, pictureFrame } from "./PictureCanvas";
 import { PlotArea } from "./PlotArea";
 import { ramp, shadeTable } from "./shades";
@@ -31,6 +31,7 @@ export function ScatterPanel({ index }: { index: number }) {
   const { x, y } = planeOf(panel);
   const update = (part: Partial<Panel>) => changePanel(index, part);
   const move = (region: Region | null) => changePanel(index, { region }, `move ${index}`);
+  const reveal = (region: Region) => adjust({ panels: view.value.panels.with(index, { ...panel, region }) });
   const onTheseAxes = (asked?: { x: Axis; y: Axis }) => asked && sameAxis(asked.x, x) && sameAxis(asked.y, y);
 
   const [stage, outer] = useSize();
@@ -45,7 +46,8 @@ export function ScatterPanel({ index }: { index: number }) {
     x,
     y,
     ...pictureFrame(frame),
-    color,
+    // Limits left from a column have no bearing on the other kinds.
+    color: color.kind === "column" ? color : { ...color, log: false, limits: null },
     where: where.value,
     series: color.kind === "groups" ? shownSeries.value : [],
   };
@@ -65,9 +67,9 @@ export function ScatterPanel({ index }: { index: number }) {
     ...question,
     series: onPaper(question.series, theme.value.ink),
     map,
-    equal: panel.equal,
     sun: panel.sun,
-    marked: rankedIn(panel),
+    marked: markedIn(panel),
+    outlines: outlinesIn(panel),
   };
 
   return (
@@ -88,7 +90,7 @@ export function ScatterPanel({ index }: { index: number }) {
               xTitle={columnTitle(x.column)}
               yTitle={columnTitle(y.column)}
             />
-            <PlotArea panel={panel} frame={frame} onMove={move}>
+            <PlotArea panel={panel} frame={frame} onMove={move} onLost={reveal}>
               {drawn && picture.value && (
                 <PictureCanvas frame={frame} picture={picture.value} drawn={drawn.frame} table={table} />
               )}

@@ -5,6 +5,7 @@ import { between, type Point, polygon, rounded } from "../state/steps";
 import type { Panel, Region } from "../state/view";
 
 const MOST_VERTICES = 400;
+const THINNEST = 1.5;
 
 export interface Frame extends Region, Size {}
 
@@ -42,6 +43,14 @@ export function regionBetween(frame: Frame, a: Point, b: Point): Region | null {
 export function boxCorners(path: Point[]): Point[] {
   const [a, b] = [path[0], path[path.length - 1]];
   return [a, [b[0], a[1]], b, [a[0], b[1]]];
+}
+
+/** Whether a path encloses anything. A stroke out and back does not, and would only empty the selection. */
+export function encloses(path: Point[]): boolean {
+  const [[x, y], ...rest] = path;
+  const reach = Math.max(...rest.map(([a, b]) => Math.hypot(a - x, b - y)));
+  const fan = rest.slice(1).map(([a, b], i) => Math.abs((rest[i][0] - x) * (b - y) - (rest[i][1] - y) * (a - x)) / 2);
+  return fan.reduce((sum, area) => sum + area, 0) > THINNEST * reach;
 }
 
 /** A path in pixels as few enough points in data, with no more digits than the mouse can give. */

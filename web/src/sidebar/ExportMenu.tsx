@@ -1,16 +1,21 @@
-import { Download, Send } from "lucide-preact";
+import { Download, FileText, Send } from "lucide-preact";
 import { ActionButton } from "../controls/Buttons";
 import { Downloads } from "../controls/Downloads";
 import { Copyable, Problem } from "../controls/Messages";
 import { Popover } from "../controls/Popover";
-import { ask } from "../server/client";
+import { ask, download } from "../server/client";
 import { useAnswer } from "../server/useAnswer";
 import { atlas } from "../state/atlas";
 import { notify } from "../state/notices";
-import { where } from "../state/store";
+import { view, where } from "../state/store";
 
 async function sendBySamp(): Promise<void> {
   notify((await ask("samp", { where: where.value })).message);
+}
+
+function saveReport(): Promise<void> {
+  const { table, unit } = view.value;
+  return download("figures/report", { where: where.value, by: table.by, unit }, "report.html");
 }
 
 function Exports({ close }: { close: () => void }) {
@@ -19,6 +24,14 @@ function Exports({ close }: { close: () => void }) {
     <>
       <small>Every column, and the cut that made the selection.</small>
       <Downloads path="exports/stars" question={{ where: where.value }} name="selection" onDone={close} />
+      {atlas.value.owner && (
+        <ActionButton
+          title="Table, map, audit, spectra and methods on one page, without your notes"
+          action={() => saveReport().then(close)}
+        >
+          <FileText /> Report for co-authors
+        </ActionButton>
+      )}
       {atlas.value.owner && (
         <ActionButton action={() => sendBySamp().then(close)}>
           <Send /> Send to TOPCAT or Aladin

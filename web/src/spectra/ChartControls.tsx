@@ -1,10 +1,15 @@
 import { Ruler, Scan, SlidersHorizontal } from "lucide-preact";
-import { IconButton } from "../controls/Buttons";
+import { IconButton, Segments } from "../controls/Buttons";
 import { Check } from "../controls/Fields";
 import { Popover } from "../controls/Popover";
 import { atlas } from "../state/atlas";
-import { changeIn, view } from "../state/store";
-import { measuring, setMeasuring } from "./MeasureWindow";
+import { change, changeIn, view } from "../state/store";
+import type { Unit } from "../state/view";
+import { measuring, setMeasuring } from "./measuring";
+import { UNITS } from "./units";
+
+/** What every chart of spectra shows, as a saved figure is asked for it. */
+export const chartChoices = () => ({ ...view.value.spectra, unit: view.value.unit });
 
 export function ChartControls() {
   const { range, lines, bands } = view.value.spectra;
@@ -14,7 +19,7 @@ export function ChartControls() {
         <IconButton
           icon={Ruler}
           title="Measure a window"
-          pressed={measuring.value}
+          pressed={measuring.value !== null}
           onClick={() => setMeasuring(!measuring.value)}
         />
       )}
@@ -33,6 +38,12 @@ export function ChartControls() {
             <Check checked={bands} onChange={(on) => changeIn("spectra", { bands: on })}>
               Show bands
             </Check>
+            <Segments
+              label="Show wavelengths in"
+              value={view.value.unit}
+              options={Object.entries(UNITS).map(([unit, { symbol }]) => ({ value: unit as Unit, text: symbol }))}
+              onChange={(unit) => change({ unit })}
+            />
             <small>Drag or scroll to zoom. Double-click to reset.</small>
           </>
         )}

@@ -1,16 +1,17 @@
 import { useMemo } from "preact/hooks";
 import { count } from "../controls/numbers";
 import { type Key, Legend } from "../plots/Legend";
-import type { Range, Stack, Values } from "../server/api";
+import type { Stack, Values } from "../server/api";
 import { view } from "../state/store";
 import { theme } from "../state/theme";
-import { BAND_NOTE, type Curve, shifted, stackCurve } from "./curves";
+import { BAND_NOTE, type Curve, type Span, shifted, stackCurve } from "./curves";
 import { SpectrumChart } from "./SpectrumChart";
 
 interface Props {
   series: (Key & { stack: Stack })[];
+  /** Scaled to the last series. */
   model?: { name: string; flux: Values } | null;
-  spans?: Range[];
+  spans?: Span[];
 }
 
 function sizeText({ stars, selected }: Stack): string {
@@ -22,15 +23,23 @@ export function StackCharts({ series, model, spans }: Props) {
   const { bands } = view.value.spectra;
   const { warm } = theme.value;
   const [curves, differences] = useMemo(() => {
-    const upper: Curve[] = series.map(({ stack, color }) => stackCurve(stack, color, bands));
-    if (model) upper.push({ color: warm, values: model.flux, dashed: true });
+    const upper = series.map(({ stack, color }): Curve => ({ ...stackCurve(stack, color, bands), measured: true }));
     const lower = upper
       .slice(1)
-      .map(({ color, values, dashed }) => ({ color, dashed, values: shifted(values, upper[0].values, -1) }));
+      .map(({ color, values }): Curve => ({ color, values: shifted(values, upper[0].values, -1) }));
+    if (model) {
+      lower.push({ color: warm, values: shifted(model.flux, upper[upper.length - 1].values, -1), symbol: "dashes" });
+      upper.push({ color: warm, values: model.flux, symbol: "dashes" });
+    }
     return [upper, lower];
   }, [series, model, bands, warm]);
   const keys = series.map(({ name, color, stack }) => ({ name, color, detail: sizeText(stack) }));
-  const notes = ["Line: median", bands && BAND_NOTE, differences.length && `below: minus ${series[0].name}`];
+  const notes = [
+    "Line: median",
+    bands && BAND_NOTE,
+    series.length > 1 && `below: minus ${series[0].name}`,
+    model && `model: scaled to ${series[series.length - 1].name}, and below minus that`,
+  ];
   return (
     <div class="fill charts">
       <div class="keys">

@@ -7,9 +7,8 @@ import { Popover } from "../controls/Popover";
 import { onPaper, SaveFigure } from "../plots/SaveFigure";
 import { useAnswer } from "../server/useAnswer";
 import { allStars, shownGroups, shownSeries } from "../state/groups";
-import { view } from "../state/store";
 import { theme } from "../state/theme";
-import { ChartControls } from "./ChartControls";
+import { ChartControls, chartChoices } from "./ChartControls";
 import { MeasureWindow } from "./MeasureWindow";
 import { ModelUpload, model } from "./ModelUpload";
 import { StackCharts } from "./StackCharts";
@@ -25,12 +24,23 @@ export function StacksPanel() {
     () => question?.series.flatMap((one, index) => (value?.[index] ? [{ ...one, stack: value[index] }] : [])),
     [value, question],
   );
-  const figure = { series: onPaper(series, theme.value.ink), range: view.value.spectra.range, model: model.value };
+  const uploaded = model.value;
+  const last = drawn?.at(-1);
+  const scaling = useAnswer("scaled-model", uploaded && last ? { flux: uploaded.flux, where: last.cut } : null);
+  // Until it is scaled to the stack on screen, it would have the slope of another.
+  const flux = scaling.busy ? undefined : scaling.value;
+  const name = uploaded?.file.name;
+  const scaled = useMemo(() => (name && flux ? { name, flux } : null), [name, flux]);
+  const figure = {
+    ...chartChoices(),
+    series: onPaper(series, theme.value.ink),
+    model: uploaded && { name: uploaded.file.name, flux: uploaded.flux },
+  };
   return (
     <section class="pane grow" aria-label="Stacked spectra">
       <header class="bar">
         <h2 class="grow">Stacked spectra</h2>
-        <ModelUpload where={series[series.length - 1].cut} />
+        <ModelUpload />
         <ChartControls />
         <Popover title="Download stacks" icon={Download}>
           {(close) =>
@@ -45,9 +55,14 @@ export function StacksPanel() {
         <SaveFigure path="figures/stacks" question={figure} />
       </header>
       <MeasureWindow />
+      {!!uploaded?.assumptions.length && (
+        <p class="assumed" role="status">
+          {uploaded.file.name}: {uploaded.assumptions.join(" ")}
+        </p>
+      )}
       <div class="stage">
-        {!!drawn?.length && <StackCharts series={drawn} model={model.value} />}
-        <Status of={[answer]} />
+        {!!drawn?.length && <StackCharts series={drawn} model={scaled} />}
+        <Status of={[answer, scaling]} />
       </div>
     </section>
   );

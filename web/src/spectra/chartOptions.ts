@@ -3,7 +3,8 @@ import { rgb } from "d3-color";
 import type uPlot from "uplot";
 import type { Description, Range } from "../server/api";
 import type { Theme } from "../state/theme";
-import type { Curve } from "./curves";
+import type { Curve, Span } from "./curves";
+import { fromNm, unitSymbol } from "./units";
 
 export interface Drawing {
   curves: Curve[];
@@ -11,8 +12,7 @@ export interface Drawing {
   /** The lower of two charts has the wavelength axis, and the upper has the names of lines. */
   place: "upper" | "lower" | "only";
   lines: Description["lines"];
-  /** Stretches of wavelength to shade. */
-  spans: Range[];
+  spans: Span[];
 }
 
 function translucent(color: string, opacity: number): string {
@@ -27,12 +27,14 @@ function seriesAndBands(curves: Curve[]): Pick<uPlot.Options, "series" | "bands"
   const series: uPlot.Series[] = [{}];
   const bands: uPlot.Band[] = [];
   const points = { show: false };
-  for (const { color, band, dashed } of curves) {
+  for (const { color, band, symbol } of curves) {
     if (band) {
       bands.push({ series: [series.length + 1, series.length], fill: translucent(color, 0.17) });
       series.push({ stroke: "transparent", points }, { stroke: "transparent", points });
     }
-    series.push({ stroke: color, width: 1.2, dash: dashed ? [5, 3] : undefined, points });
+    if (symbol === "bar")
+      series.push({ stroke: color, width: 3, points: { show: true, size: 3, width: 0, fill: color } });
+    else series.push({ stroke: color, width: 1.2, dash: symbol && [5, 3], points });
   }
   return { series, bands };
 }
@@ -43,9 +45,12 @@ function drawMarkers(plot: uPlot, { lines, spans, place }: Drawing, theme: Theme
   const at = (wavelength: number) => plot.valToPos(wavelength, "x", true);
   const inside = (x: number) => Math.min(Math.max(x, bbox.left), bbox.left + bbox.width);
   ctx.save();
-  ctx.fillStyle = translucent(theme.warm, 0.11);
-  for (const [low, high] of spans)
-    ctx.fillRect(inside(at(low)), bbox.top, inside(at(high)) - inside(at(low)), bbox.height);
+  for (const { low, high, color } of spans) {
+    const more = Math.max(2 * devicePixelRatio - (at(high) - at(low)), 0) / 2; // Or a narrow one would vanish.
+    const [left, right] = [inside(at(low) - more), inside(at(high) + more)];
+    ctx.fillStyle = translucent(color, 0.16);
+    ctx.fillRect(left, bbox.top, right - left, bbox.height);
+  }
   ctx.font = `${10 * devicePixelRatio}px ${theme.font}`;
   ctx.textAlign = "center";
   ctx.textBaseline = "bottom";
@@ -74,7 +79,14 @@ export function chartOptions(drawing: Drawing, theme: Theme): Omit<uPlot.Options
     values: (_, ticks) => ticks.map((tick) => String(Number(tick.toPrecision(10)))),
     gap: 6,
   };
-  const wavelengthAxis = { label: "Vacuum wavelength (nm)", labelSize: 18, size: 20, space: 70, grid: { show: false } };
+  const wavelengthAxis = {
+    label: `Vacuum wavelength (${unitSymbol()})`,
+    values: (_: uPlot, ticks: number[]) => ticks.map((tick) => String(fromNm(tick))),
+    labelSize: 18,
+    size: 20,
+    space: 70,
+    grid: { show: false },
+  };
   return {
     ...seriesAndBands(curves),
     legend: { show: false },
@@ -87,7 +99,7 @@ export function chartOptions(drawing: Drawing, theme: Theme): Omit<uPlot.Options
     cursor: {
       y: false,
       points: { show: false },
-      drag: { x: true, y: false, setScale: false, dist: 4 },
+      drag: { x: true, y: false, setScale: false, dist: 8 },
       bind: { dblclick: () => null },
     },
     hooks: { drawAxes: [(plot) => drawMarkers(plot, drawing, theme)] },

@@ -4,7 +4,17 @@ export interface Curve {
   color: string;
   values: Values;
   band?: [low: Values, high: Values];
-  dashed?: boolean;
+  /** Other than a solid line. */
+  symbol?: "dashes" | "bar";
+  /** Whether the continuum of a measurement is drawn for it. */
+  measured?: boolean;
+}
+
+/** Wavelengths to shade, in nm. */
+export interface Span {
+  low: number;
+  high: number;
+  color: string;
 }
 
 export const BAND_NOTE = "band: 2.5th to 97.5th percentile of the stars";

@@ -6,11 +6,12 @@ import type { Explanation, Star } from "../server/api";
 import { ask } from "../server/client";
 import type { Answer } from "../server/useAnswer";
 import { zoomSpectra } from "../spectra/SpectrumChart";
+import { reworded } from "../spectra/units";
 import { columnNamed } from "../state/atlas";
 import { select, showStar } from "../state/store";
 import { LabelFields } from "./LabelFields";
 
-export const detail = signal<"why" | "catalog" | "neighbors">("why");
+const detail = signal<"why" | "catalog" | "neighbors">("why");
 
 function Stretches({ title, stretches }: { title: string; stretches: Explanation["stretches"] }) {
   if (!stretches.length) return null;
@@ -25,7 +26,7 @@ function Stretches({ title, stretches }: { title: string; stretches: Explanation
           title="Zoom to it"
           onClick={() => zoomSpectra([low - 1, high + 1])}
         >
-          {text}
+          {reworded(text)}
         </button>
       ))}
     </>
@@ -62,8 +63,9 @@ function Why({ star, explanation }: { star: Star; explanation?: Explanation }) {
               More like this
             </ActionButton>
           </div>
-          <p>{explanation.summary}</p>
+          <p>{reworded(explanation.summary)}</p>
           <Stretches title="Departures from the expected spectrum" stretches={explanation.stretches} />
+          <Stretches title="Defects" stretches={explanation.defects} />
           <Stretches title="Where the forest sets it apart" stretches={explanation.forest} />
         </>
       )}

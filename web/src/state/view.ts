@@ -1,10 +1,11 @@
 /** Everything that the user has chosen, as one serializable object. */
-import type { Description, Preset, Range, ScatterFigure, Coloring as Shading } from "../server/api";
+import type { Description, Preset, Range, ScatterFigure, Coloring as Shading, StarFigure } from "../server/api";
 import type { Combine, Step } from "./steps";
 
 export type Tool = "pan" | "zoom" | "lasso" | "box";
 export type Tab = "spectra" | "table" | "star" | "review" | "compare" | "groups" | "families" | "measure";
 export type ColorMap = NonNullable<ScatterFigure["map"]>;
+export type Unit = NonNullable<StarFigure["unit"]>;
 export type Coloring = Required<Shading> & { map: ColorMap };
 
 /** Values at the left and right, and at the bottom and top; log10 of them on a log axis. */
@@ -35,6 +36,8 @@ export interface View {
   star: string | null;
   histogram: { column: string; log: boolean; logCounts: boolean; limits: Range | null };
   spectra: { range: Range | null; lines: boolean; bands: boolean };
+  /** Of the wavelengths that are shown and typed. */
+  unit: Unit;
   table: { by: string; descending: boolean; columns: string[] };
   /** A null `by` is the order learned from labels. */
   review: { pool: Pool; by: string | null; position: number; gallery: boolean };
@@ -69,6 +72,7 @@ export function firstView({ presets, table_columns, ranking }: Description): Vie
     star: null,
     histogram: { column: ranking, log: false, logCounts: true, limits: null },
     spectra: { range: null, lines: true, bands: true },
+    unit: "nm",
     table: { by: ranking, descending: true, columns: table_columns },
     review: { pool: "all", by: ranking, position: 0, gallery: false },
     compare: { first: "selection", second: "rest" },

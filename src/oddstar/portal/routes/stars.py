@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from oddstar.atlas.identities import star_links
 from oddstar.cuts.text import quote_text
+from oddstar.discovery.residuals import residuals
 from oddstar.portal import limits
 from oddstar.portal.dependencies import HEAVY, Current
 from oddstar.portal.requests import OneStar, StarId
@@ -44,7 +45,6 @@ class Star(Answer):
     links: list[Link]
     flux: Curve
     flux_error: Curve | None
-    residual: Curve
     stack: Stack
     neighbors: list[Neighbor]
     neighbors_cut: str
@@ -60,7 +60,12 @@ class Explanation(Answer):
     verdict: str
     summary: str
     expected: Curve
+    residual: Curve
+    """Flux minus expected, over the noise of one bin."""
+    significance: Curve
+    """Within each stretch, the sigma that its text gives."""
     stretches: list[Stretch]
+    defects: list[Stretch]
     forest: list[Stretch]
 
 
@@ -90,7 +95,6 @@ def star(question: OneStar, build: Current) -> Star:
         ],
         flux=curve(near.flux),
         flux_error=None if near.flux_error is None else curve(near.flux_error),
-        residual=curve(near.residual),
         stack=Stack.of(near.stack),
         neighbors=Neighbor.each(atlas.columns.listing(near.rows, [], distance=near.distance)),
         neighbors_cut=f"neighbors({quote_text(source_id)}, {len(near.rows)})",
@@ -101,10 +105,17 @@ def star(question: OneStar, build: Current) -> Star:
 def explanation(question: OneStar, build: Current) -> Explanation:
     """Why a star is odd."""
     found = build.explain(question.source_id)
+    per_bin, per_stretch = residuals(found)
     return Explanation(
         verdict=found.verdict,
         summary=found.summary,
         expected=curve(found.expected),
+        residual=curve(per_bin),
+        significance=curve(per_stretch),
+        defects=[
+            Stretch(low=one.low, high=one.high, text=f"{one.kind} from {one.low:.2f} to {one.high:.2f} nm")
+            for one in getattr(found, "defects", ())
+        ],
         stretches=list(map(Stretch.model_validate, found.stretches)),
         forest=list(map(Stretch.model_validate, found.forest)),
     )
