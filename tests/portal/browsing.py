@@ -56,6 +56,13 @@ class Visit:
         """Wait until nothing on the page is loading."""
         self.page.wait_for_function(f"({_SETTLED})().then(() => true)")
 
+    def delay(self, milliseconds):
+        """Add this much to every request."""
+        session = self.page.context.new_cdp_session(self.page)
+        speeds = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+        session.send("Network.enable")
+        session.send("Network.emulateNetworkConditions", {"latency": milliseconds, **speeds})
+
     def reload(self):
         self.page.reload()
         self.settle()

@@ -31,7 +31,7 @@ def visit(browser):
         context = (
             like.page.context
             if like
-            else browser.new_context(viewport={"width": 1280, "height": 800}, **options)
+            else browser.new_context(viewport={"width": 1280, "height": 720}, **options)
         )
         visits.append(Visit(context, url))
         return visits[-1]

@@ -14,9 +14,10 @@ from oddstar.portal.launching import open_in_browser
 GROUP = {"name": "red", "where": "bp_rp > 2"}
 CHANGES = [
     ("POST", "groups", GROUP),
-    ("PATCH", "groups", {"name": "red", "new_name": "x", "color": "#000000"}),
-    ("DELETE", "groups", {"name": "red"}),
-    ("PUT", "labels", {"source_id": "1", "label": "x"}),
+    ("PATCH", "groups", {"id": "0", "name": "x", "color": "#000000"}),
+    ("DELETE", "groups", {"id": "0"}),
+    ("POST", "groups/restore", {"id": "0"}),
+    ("PUT", "labels", {"atlas": "", "changes": []}),
     ("POST", "measurements", {"kind": "slope"}),
     ("DELETE", "measurements", {"name": "slope"}),
     ("POST", "crossmatch", {}),
@@ -63,6 +64,7 @@ def test_a_visitor_sees_the_owners_work_only_if_it_is_shared(connect, writable_a
         ("histogram", {"column": "star_class", "series": [everyone]}),
         ("exports/stars", {"where": f"source_id = {star}"}),
         ("exports/labels", {}),
+        ("labels", {"ids": [star]}),
     ]
     assert ("secret" in client.get("atlas").text) == shared
     for path, question in roads:

@@ -132,15 +132,16 @@ def test_a_running_portal_shows_a_rebuild_even_one_that_lands_in_a_request(
 
 def test_the_command_prints_its_address_and_a_label_outlives_a_killed_server(writable_atlas_path, atlas):
     command = [sys.executable, "-m", "oddstar", "serve", writable_atlas_path, "--port", "0", "--no-browser"]
-    label = {"source_id": str(atlas.stars.source_id[0]), "label": "Mira"}
+    label = {"source_id": str(atlas.stars.source_id[0]), "star_class": "Mira"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             url, token = process.stdout.readline().strip().split("#token=")
             assert url.startswith("http://127.0.0.1:")
-            headers = {"authorization": f"Bearer {token}"}
-            httpx.put(
-                f"{url}api/labels", json=label, headers=headers, trust_env=False, timeout=60
-            ).raise_for_status()
+            with httpx.Client(
+                headers={"authorization": f"Bearer {token}"}, trust_env=False, timeout=60
+            ) as client:
+                key = client.get(f"{url}api/atlas").json()["key"]
+                client.put(f"{url}api/labels", json={"atlas": key, "changes": [label]}).raise_for_status()
         finally:
             process.kill()
     assert oddstar.open(writable_atlas_path).labels.get(label["source_id"]).label == "Mira"

@@ -100,7 +100,7 @@ def test_the_top_twenty_are_each_seen_against_their_neighbors_labeled_and_kept(o
     expect(owner.region("Left panel").locator(".neighbor")).to_have_count(100)
 
     note = '=1+1 <img src=x> "Ca II" in emission'
-    owner.press("ArrowUp", "t", "Control+a")
+    owner.press("ArrowUp", "t")
     owner.page.keyboard.type("Mira")
     owner.press("Enter", "n")
     owner.page.keyboard.insert_text(note)
@@ -108,9 +108,9 @@ def test_the_top_twenty_are_each_seen_against_their_neighbors_labeled_and_kept(o
     expect(owner.region("Labels")).to_contain_text("Mira")
     owner.reload()
     assert owner.open_star == top[-1]
-    expect(owner.page.get_by_label("Label", exact=True)).to_have_value("Mira")
+    expect(owner.page.get_by_label("Class", exact=True)).to_have_value("Mira")
     expect(owner.page.get_by_label("Note", exact=True)).to_have_value(note)
-    expected = [*(["interesting", "not interesting"] * 10)[:19], "Mira"]
+    expected = ["interesting", "not interesting"] * 10
     assert [atlas.labels.get(source_id).label for source_id in top] == expected
 
     owner.press("g")

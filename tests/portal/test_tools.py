@@ -56,31 +56,7 @@ def test_a_window_dragged_on_a_spectrum_and_the_standard_measurements_become_col
     expect(owner.region("Stacked spectra").locator(".legend")).to_contain_text("model.txt")
 
 
-def test_groups_are_found_saved_renamed_and_deleted(owner, writable_atlas_path):
-    atlas = oddstar.open(writable_atlas_path)
-    found = atlas.find_groups()
-    owner.tab("Find groups")
-    owner.click("Find groups")
-    listed = owner.region("Groups on the map").locator(".item")
-    expect(listed).to_have_text([f"{len(group.selection):,}{group.description}" for group in found])
-    listed.last.click()
-    owner.click("Save all")
-    assert owner.selected == len(found[-1].selection)
-    assert [group.size for group in atlas.groups.list()] == [len(group.selection) for group in found]
-
-    owner.region("Groups").get_by_title("Select Group 1").click()
-    owner.click("Edit Group 1")
-    owner.submit("Group name", "<b>O'Neil's</b>")
-    expect(owner.region("Selection")).to_contain_text("<b>O'Neil's</b>")
-    owner.click("Edit Group 2")
-    owner.click("Delete")
-    assert "Group 2" in list(atlas.groups)
-    owner.click("Delete for good")
-    assert owner.selected == len(atlas.groups["<b>O'Neil's</b>"])
-    assert "Group 2" not in list(atlas.groups)
-
-
-def test_families_explanations_look_alikes_and_the_learned_queue_are_pythons(owner, writable_atlas_path):
+def test_families_explanations_and_look_alikes_are_pythons(owner, writable_atlas_path):
     atlas = oddstar.open(writable_atlas_path)
     family = atlas.families()[0]
     owner.tab("Families")
@@ -95,16 +71,6 @@ def test_families_explanations_look_alikes_and_the_learned_queue_are_pythons(own
     )
     owner.click("More like this")
     assert set(atlas.select(owner.where).source_id) == set(atlas.more_like(star)["source_id"])
-
-    owner.choose("Stars to review", "All stars")
-    owner.choose("Order", "Learned from labels")
-    owner.page.get_by_role("tab", name="Review").focus()
-    for key in "ixi":
-        expected = str(atlas.queue()["source_id"][0])
-        expect(owner.region("Star").locator("h2")).to_have_text(expected)
-        with owner.page.expect_response("**/api/labels"):
-            owner.press(key)
-        assert atlas.labels.get(expected).label == {"i": "interesting", "x": "not interesting"}[key]
 
 
 def test_a_lasso_keeps_its_stars_through_a_rebuild_and_the_page_offers_the_new_maps(

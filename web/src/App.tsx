@@ -5,6 +5,8 @@ import { TokenField } from "./controls/TokenField";
 import { useKeys } from "./controls/useKeys";
 import { Dock } from "./dock/Dock";
 import { Header } from "./Header";
+import { inOrder } from "./review/keys";
+import { Unsaved } from "./review/Unsaved";
 import { ScatterPanel } from "./scatter/ScatterPanel";
 import { trouble } from "./server/client";
 import { Sidebar } from "./sidebar/Sidebar";
@@ -38,8 +40,8 @@ function Workspace() {
     f: () => adjust({ expanded: !expanded }),
     c: () => document.getElementById("cut")?.focus(),
     "/": () => document.getElementById("search")?.focus(),
-    "mod+z": undo,
-    "mod+shift+z": redo,
+    "mod+z": inOrder(undo),
+    "mod+shift+z": inOrder(redo),
     ...(steps.length > 0 && { escape: () => change({ steps: [] }) }),
   });
   return (
@@ -50,7 +52,9 @@ function Workspace() {
         {!expanded && [0, 1].map((index) => <ScatterPanel key={index} index={index} />)}
         <Dock />
       </main>
-      <Notices />
+      <Notices>
+        <Unsaved />
+      </Notices>
     </div>
   );
 }

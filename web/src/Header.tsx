@@ -4,6 +4,7 @@ import { Form } from "./controls/Fields";
 import { Copyable } from "./controls/Messages";
 import { stars } from "./controls/numbers";
 import { Popover } from "./controls/Popover";
+import { inOrder } from "./review/keys";
 import { ask } from "./server/client";
 import { atlas } from "./state/atlas";
 import { attempt } from "./state/notices";
@@ -28,9 +29,20 @@ const KEYS = [
   ["Ctrl Z", "Undo; with Shift, redo"],
   ["↓ ↑", "Review: next and previous star"],
   ["I X", "Review: interesting, or not"],
-  ["T N", "Review: type a label, or a note"],
+  ["T N", "Type a star’s class, or a note"],
   ["G", "Review: gallery"],
 ];
+
+/** Each works on this atlas. */
+function exampleCuts(): string[] {
+  const { examples, ranking, groups, user_columns: own } = atlas.value;
+  return [
+    examples[0].cut,
+    `${ranking}_rank BETWEEN 1 AND 99 AND ${own.label} IS NULL`,
+    `${own.star_class} IN ('Mira', 'S star') OR ${own.note} LIKE '%Li%'`,
+    ...groups.slice(0, 1).map(({ name }) => `NOT in_group('${name.replaceAll("'", "''")}')`),
+  ];
+}
 
 function Help() {
   return (
@@ -48,11 +60,7 @@ function Help() {
         ))}
       </dl>
       <h4>Cuts</h4>
-      <pre class="code">
-        {
-          "abs_g < 3 AND bp_rp < 1\nsnr BETWEEN 50 AND 100 OR teff IS NULL\nlabel IN ('Mira', 'S star')\nin_group('hot') AND NOT weirdness > 0.7"
-        }
-      </pre>
+      <pre class="code">{exampleCuts().join("\n")}</pre>
       <small>{atlas.value.credit}</small>
     </>
   );
@@ -75,20 +83,27 @@ function ViewLink() {
 }
 
 function StarSearch() {
-  const find = async (text: string) => {
+  const find = async (text: string, form: HTMLFormElement) => {
     const { source_id, problem } = await ask("find", { source_id: text });
     if (source_id === null) throw new Error(String(problem));
     showStar(source_id);
+    if (new FormData(form).get("id")?.toString().trim() !== text) return; // Another is being typed.
+    form.reset();
+    form.querySelector("input")?.blur();
+  };
+  const submit = (text: string, form: HTMLFormElement) => {
+    form.querySelector("input")?.select(); // So that the next id takes its place.
+    if (text) attempt(() => find(text, form));
   };
   return (
-    <Form class="search" onSubmit={(field) => field("id") && attempt(() => find(field("id")))}>
+    <Form class="search" onSubmit={(field, form) => submit(field("id"), form)}>
       <Search />
       <input
         id="search"
         name="id"
         type="search"
         aria-label="Find a star by id"
-        placeholder="Find a star by id"
+        placeholder="Find a star by id or name"
         autocomplete="off"
       />
     </Form>
@@ -120,8 +135,8 @@ export function Header() {
       <Segments label="Mouse tool" value={view.value.tool} options={TOOLS} onChange={(tool) => adjust({ tool })} />
       <div class="row actions">
         <StarSearch />
-        <IconButton icon={Undo2} title="Undo" disabled={!past.value.length} onClick={undo} />
-        <IconButton icon={Redo2} title="Redo" disabled={!future.value.length} onClick={redo} />
+        <IconButton icon={Undo2} title="Undo" disabled={!past.value.length} onClick={inOrder(undo)} />
+        <IconButton icon={Redo2} title="Redo" disabled={!future.value.length} onClick={inOrder(redo)} />
         <Popover title="Link to this view" icon={Link}>
           {() => <ViewLink />}
         </Popover>

@@ -6,9 +6,10 @@ import "./styles/plots.css";
 import "./styles/lists.css";
 import { render } from "preact";
 import { App, Failure } from "./App";
+import { followKeys } from "./review/keys";
+import { followUnsaved } from "./review/saving";
 import { send } from "./server/client";
 import { atlas, followAtlas, loadAtlas } from "./state/atlas";
-import { followGroups } from "./state/groups";
 import { attempt } from "./state/notices";
 import { startView, where } from "./state/store";
 import { theme } from "./state/theme";
@@ -29,7 +30,8 @@ async function start(): Promise<void> {
   followAtlas();
   followOwnWork();
   startView(adoptLinkedWork);
-  followGroups();
+  followKeys();
+  if (atlas.value.owner) followUnsaved();
   if (atlas.value.reports_selection) reportToNotebook();
   render(<App />, document.body);
 }

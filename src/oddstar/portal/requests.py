@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
+import polars as pl
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from oddstar.analysis import pixels
 from oddstar.cuts import text as cuts
 from oddstar.portal import limits
-from oddstar.work.labels import MAX_LABEL, MAX_NOTE
+from oddstar.work.labels import MAX_LABEL, MAX_NOTE, Thumb, label_table
 
 Cut = Annotated[str, Field(max_length=cuts.MAX_LENGTH, examples=["weirdness > 0.6"])]
 ColumnName = Annotated[str, Field(max_length=500, examples=["weirdness"])]
@@ -63,9 +64,14 @@ class HistogramQuestion(Plotted):
     limits: Range | None = None
 
 
+StarClass = Annotated[str, Field(max_length=MAX_LABEL)]
+Note = Annotated[str, Field(max_length=MAX_NOTE)]
+
+
 class Label(BaseModel):
-    label: Annotated[str, Field(max_length=MAX_LABEL)] = ""
-    note: Annotated[str, Field(max_length=MAX_NOTE)] = ""
+    thumb: Thumb
+    star_class: StarClass
+    note: Note
 
 
 def _few_labels(labels: object) -> object:
@@ -76,6 +82,11 @@ def _few_labels(labels: object) -> object:
 
 
 VisitorLabels = Annotated[dict[StarId, Label], Field(default_factory=dict), BeforeValidator(_few_labels)]
+
+
+def visitor_table(labels: dict[str, Label]) -> pl.DataFrame:
+    """A visitor's labels, with the columns of the atlas's own."""
+    return label_table([(key, one.thumb, one.star_class, one.note) for key, one in labels.items()])
 
 
 class Axis(BaseModel):

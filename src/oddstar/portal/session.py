@@ -1,5 +1,7 @@
 """The atlas that a portal serves: reopened after a rebuild, with what the page asks for again and again."""
 
+import hashlib
+import os
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -70,6 +72,8 @@ class Build:
 
     def __init__(self, atlas: Atlas) -> None:
         self.atlas = atlas
+        self.key = hashlib.sha256(os.fsencode(atlas.path.resolve())).hexdigest()[:16]
+        """Tells this atlas from another that is served at the same address later."""
         self.select = _shared(atlas.select, 0)  # The atlas remembers masks, and knows when they go stale.
         self.neighborhood = _shared(atlas.neighborhood, 128)
         self.explain = _shared(atlas.explain, 32)

@@ -68,7 +68,7 @@ export function Copyable({ label, text }: { label: string; text: string }) {
   );
 }
 
-export function Notices() {
+export function Notices({ children }: { children: ComponentChildren }) {
   return (
     <div class="notices" aria-live="polite">
       {notices.value.map((notice) => (
@@ -77,6 +77,7 @@ export function Notices() {
           <IconButton icon={X} title="Dismiss" onClick={() => dismiss(notice)} />
         </div>
       ))}
+      {children}
     </div>
   );
 }

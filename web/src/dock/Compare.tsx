@@ -82,8 +82,8 @@ function Spectra({ comparison, first, second }: { comparison: Comparison; first:
 
 export function Compare() {
   const { compare } = view.value;
-  const [first, second] = [poolSeries(compare.first), poolSeries(compare.second) ?? null];
-  const answer = useAnswer("comparison", first?.cut && second?.cut !== "" ? { first, second } : null);
+  const [first, second] = [poolSeries(compare.first), compare.second === "rest" ? null : poolSeries(compare.second)];
+  const answer = useAnswer("comparison", first?.cut && (second === null || second?.cut) ? { first, second } : null);
   const { value, question } = answer;
   const printed = (series: Series) => onPaper([series], theme.value.ink)[0];
   const figure =
@@ -106,7 +106,7 @@ export function Compare() {
           <Select
             label="Second set"
             value={compare.second}
-            other="The rest"
+            other="Choose"
             options={[["rest", "The rest"], ...pools]}
             onChange={(next) => changeIn("compare", { second: next })}
           />

@@ -1,17 +1,16 @@
-import { Maximize2, Minimize2, MousePointerClick } from "lucide-preact";
+import { Maximize2, Minimize2 } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { IconButton } from "../controls/Buttons";
-import { Empty } from "../controls/Messages";
 import { HistogramPanel } from "../plots/HistogramPanel";
+import { OpenStar } from "../review/OpenStar";
+import { Review } from "../review/Review";
 import { StacksPanel } from "../spectra/StacksPanel";
-import { StarView } from "../star/StarView";
 import { adjust, change, view } from "../state/store";
 import type { Tab } from "../state/view";
 import { Compare } from "./Compare";
 import { Families } from "./Families";
 import { FindGroups } from "./FindGroups";
 import { Measure } from "./Measure";
-import { Review } from "./Review";
 import { Table } from "./Table";
 
 function Spectra() {
@@ -20,16 +19,6 @@ function Spectra() {
       <StacksPanel />
       <HistogramPanel />
     </>
-  );
-}
-
-function OpenStar() {
-  const { star } = view.value;
-  if (star !== null) return <StarView id={star} />;
-  return (
-    <Empty icon={MousePointerClick} title="No star is open">
-      Click a star in a panel or in the table, or search for its id.
-    </Empty>
   );
 }
 

@@ -1,11 +1,14 @@
+import { signal } from "@preact/signals";
 import { Shapes } from "lucide-preact";
-import { useState } from "preact/hooks";
 import { ActionButton } from "../controls/Buttons";
 import { Empty, Status } from "../controls/Messages";
 import { count } from "../controls/numbers";
 import type { Found } from "../server/api";
+import { ask } from "../server/client";
 import { useAnswer } from "../server/useAnswer";
-import { colorByGroups, freeName, saveGroup } from "../state/groups";
+import { atlas } from "../state/atlas";
+import { colorByGroups, freeName, groups, saveGroup } from "../state/groups";
+import { notify } from "../state/notices";
 import { select, shownMap, where } from "../state/store";
 
 function FoundList({ found, name }: { found: Found[]; name: string }) {
@@ -27,13 +30,27 @@ function FoundList({ found, name }: { found: Found[]; name: string }) {
   );
 }
 
+/** Asked by a click and not by each change, since choosing one of the groups changes the selection. */
+const search = signal<{ where: string; map: string | null; revision: string; found: Found[] } | null>(null);
+
+async function findGroups(): Promise<void> {
+  const [question, revision] = [{ where: where.value, map: shownMap.value }, atlas.value.stars_revision];
+  search.value = { ...question, revision, found: await ask("found-groups", question) };
+}
+
+/** What was found, for as long as the selection is the one that was split, or one of its groups. */
+function stillFound(): Found[] | undefined {
+  if (search.value?.map !== shownMap.value || search.value.revision !== atlas.value.stars_revision) return;
+  const { found } = search.value;
+  return [search.value.where, ...found.map(({ cut }) => cut)].includes(where.value) ? found : undefined;
+}
+
 function OnTheMap() {
-  // Asked by a click and not by each change, since choosing one of the groups changes the selection.
-  const [question, setQuestion] = useState<{ where: string; map: string | null } | null>(null);
-  const answer = useAnswer("found-groups", question);
-  const found = answer.value;
+  const found = stillFound();
   const saveAll = async () => {
-    for (const { cut } of found ?? []) await saveGroup(freeName("Group"), cut);
+    const before = groups.value.length;
+    for (const { cut } of found ?? []) await saveGroup(freeName("Group"), cut, true);
+    if (groups.value.length === before) notify("These groups are saved already.");
     colorByGroups();
   };
   return (
@@ -43,14 +60,9 @@ function OnTheMap() {
         <ActionButton action={saveAll} disabled={!found?.length}>
           Save all
         </ActionButton>
-        <button
-          type="button"
-          class="button primary"
-          aria-busy={answer.busy}
-          onClick={() => setQuestion({ where: where.value, map: shownMap.value })}
-        >
+        <ActionButton kind="primary" action={findGroups}>
           {where.value ? "Split the selection" : "Find groups"}
-        </button>
+        </ActionButton>
       </header>
       <div class="stage">
         {found?.length ? (
@@ -60,7 +72,6 @@ function OnTheMap() {
             Dense regions of the map are outlined, and each is described by what sets it apart.
           </Empty>
         )}
-        <Status of={[answer]} />
       </div>
     </section>
   );

@@ -1,18 +1,34 @@
+import { signal } from "@preact/signals";
 import { ArrowDown, ArrowUp, Columns3, SearchX } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useCallback } from "preact/hooks";
 import { Check, columnOptions } from "../controls/Fields";
 import { Empty, Status } from "../controls/Messages";
 import { alignedText } from "../controls/numbers";
 import { Pager } from "../controls/Pager";
 import { Popover } from "../controls/Popover";
+import { ownLabels } from "../review/labels";
 import type { Row } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
-import { columnNamed } from "../state/atlas";
-import { ownLabels } from "../state/labels";
+import { atlas, columnNamed } from "../state/atlas";
 import { changeIn, showStar, view, where } from "../state/store";
 
 const PAGE = 100;
 const alignment = (name: string) => (columnNamed(name)?.numeric ? "end" : "");
+
+/** Where the user is in the table, which outlasts a visit to another tab. */
+const page = signal({ order: "", offset: 0 });
+let scrolled = { place: "", top: 0, left: 0 };
+
+/** A row with a visitor's own label in place of the atlas's. */
+function withOwnLabel(row: Row): Row {
+  if (!Object.hasOwn(ownLabels.value, row.source_id)) return row;
+  const own = ownLabels.value[row.source_id];
+  const fields = Object.entries({ ...own, label: own.thumb || own.star_class });
+  return {
+    ...row,
+    ...Object.fromEntries(fields.map(([field, text]) => [atlas.value.user_columns[field], text || null])),
+  };
+}
 
 function Heading({ name }: { name: string }) {
   const { by, descending } = view.value.table;
@@ -28,7 +44,7 @@ function Heading({ name }: { name: string }) {
 }
 
 function Rows({ rows, columns }: { rows: Row[]; columns: string[] }) {
-  const labeled = rows.map((row): Row => ({ ...row, ...ownLabels.value[row.source_id] }));
+  const labeled = rows.map(withOwnLabel);
   const texts = columns.map((name) => alignedText(labeled.map((row) => row[name])));
   return (
     <tbody>
@@ -74,8 +90,7 @@ function ColumnChoice() {
 export function Table() {
   const { by, descending, columns } = view.value.table;
   const order = JSON.stringify([where.value, by, descending]);
-  const [page, setPage] = useState({ order, offset: 0 });
-  const offset = page.order === order ? page.offset : 0;
+  const offset = page.value.order === order ? page.value.offset : 0;
   const answer = useAnswer("table", {
     where: where.value,
     by,
@@ -85,6 +100,17 @@ export function Table() {
     limit: PAGE,
   });
   const { value, question } = answer;
+  const place = JSON.stringify([question?.where, question?.by, question?.descending, question?.offset]);
+  const restore = useCallback(
+    (rows: HTMLElement | null) => {
+      if (!rows) return;
+      rows.scrollTo(scrolled.left, scrolled.place === place ? scrolled.top : 0);
+      return () => {
+        scrolled = { place, top: rows.scrollTop, left: rows.scrollLeft };
+      };
+    },
+    [place],
+  );
   return (
     <div class="pane grow">
       <header class="bar">
@@ -93,7 +119,9 @@ export function Table() {
           offset={offset}
           size={PAGE}
           total={value?.total ?? 0}
-          onChange={(next) => setPage({ order, offset: next })}
+          onChange={(next) => {
+            page.value = { order, offset: next };
+          }}
         />
         <Popover title="Columns" icon={Columns3}>
           {() => <ColumnChoice />}
@@ -106,7 +134,7 @@ export function Table() {
           </Empty>
         )}
         {value && question && value.total > 0 && (
-          <div key={question.offset} class="fill scroll">
+          <div ref={restore} class="fill scroll">
             <table class="stars">
               <thead>
                 <tr>

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { atlas } from "../state/atlas";
 import type { Exact, Path, Question, Reply } from "./api";
-import { ask } from "./client";
+import { ask, recoveries } from "./client";
 
 export interface Answer<T, Q = object> {
   /** The newest answer, which belongs to an earlier question while `busy`. */
@@ -14,9 +14,32 @@ export interface Answer<T, Q = object> {
 }
 
 const SLOW: ReadonlySet<Path> = new Set(["stacks", "explanation", "gallery", "comparison", "families"]);
+/** No label or group changes their answers. */
+const STEADY: ReadonlySet<Path> = new Set(["star", "explanation", "gallery", "families", "identical-groups"]);
+const FORESEEN_KEPT = 16;
 const PAINTING_MS = 20;
 const pause = (milliseconds: number) => new Promise((resume) => setTimeout(resume, milliseconds));
 const quick = new Set<Promise<unknown>>();
+
+const foreseen = new Map<string, { coming: Promise<unknown>; value?: unknown }>();
+
+function keyOf(path: Path, question: unknown): string {
+  const { revision, stars_revision } = atlas.value;
+  return JSON.stringify([path, question, STEADY.has(path) ? stars_revision : revision, recoveries.value]);
+}
+
+/** Ask now what `useAnswer` will ask soon. */
+export function foresee<P extends Path, Q extends Question<P>>(path: P, question: Exact<Q, Question<P>>): void {
+  const key = keyOf(path, question);
+  if (foreseen.has(key)) return;
+  const coming = ask<P, Q>(path, question);
+  foreseen.set(key, { coming });
+  coming.then(
+    (value) => foreseen.has(key) && foreseen.set(key, { coming, value }),
+    () => foreseen.delete(key),
+  );
+  for (const old of [...foreseen.keys()].slice(0, -FORESEEN_KEPT)) foreseen.delete(old);
+}
 
 /** Slow questions wait for the quick ones of the same change, so that the panels are painted first. */
 async function inTurn<T>(path: Path, asking: () => Promise<T>): Promise<T> {
@@ -39,14 +62,17 @@ export function useAnswer<P extends Path, Q extends Question<P>>(
   path: P,
   question: Exact<Q, Question<P>> | null,
 ): Answer<Reply<P>, Q> {
-  const key = question && JSON.stringify([path, question, atlas.value.revision]);
+  const key = question && keyOf(path, question);
   const [last, setLast] = useState<{ key?: string; value?: Reply<P>; question?: Q; error?: string }>({});
   const flying = useRef(false);
 
   useLayoutEffect(() => {
-    if (!key || !question || flying.current || last.key === key) return;
+    if (!key || !question || last.key === key) return;
+    const early = foreseen.get(key) as { coming: Promise<Reply<P>>; value?: Reply<P> } | undefined;
+    if (early?.value) return setLast({ key, value: early.value, question });
+    if (flying.current) return;
     flying.current = true;
-    inTurn(path, () => ask<P, Q>(path, question))
+    inTurn(path, () => early?.coming ?? ask<P, Q>(path, question))
       .then(
         (value) => ({ key, value, question }),
         (error: Error) => ({ key, error: error.message }),

@@ -5,12 +5,12 @@ import { Downloads } from "../controls/Downloads";
 import { Form } from "../controls/Fields";
 import { count } from "../controls/numbers";
 import { Popover } from "../controls/Popover";
+import { labelCounts, ownLabels } from "../review/labels";
+import type { Group } from "../server/api";
 import { atlas } from "../state/atlas";
-import { canEdit, deleteGroup, editGroup, groups, shownGroups } from "../state/groups";
-import { labelGroups, ownLabels } from "../state/labels";
+import { canEdit, deleteGroup, editGroup, groups, isHidden, poolOf, toggleHidden } from "../state/groups";
 import { attempt } from "../state/notices";
-import { change, select, view } from "../state/store";
-import type { Group } from "../state/visitor";
+import { change, select } from "../state/store";
 
 function GroupForm({ group, close }: { group: Group; close: () => void }) {
   const [sure, setSure] = useState(false);
@@ -27,13 +27,20 @@ function GroupForm({ group, close }: { group: Group; close: () => void }) {
         />
         <input name="color" type="color" aria-label="Group color" defaultValue={group.color} />
       </div>
+      {/* The second click of a double-click on Delete lands on Keep. */}
       <div class="row spread">
-        <button type="submit" class="button primary">
-          Save
+        {sure ? (
+          <ActionButton kind="danger" action={() => deleteGroup(group)}>
+            Yes, delete it
+          </ActionButton>
+        ) : (
+          <button type="submit" class="button primary">
+            Save
+          </button>
+        )}
+        <button key="ask" type="button" class={`button ${sure ? "" : "danger"}`} onClick={() => setSure(!sure)}>
+          {sure ? "Keep it" : "Delete"}
         </button>
-        <ActionButton kind="danger" action={async () => (sure ? deleteGroup(group) : setSure(true))}>
-          {sure ? "Delete for good" : "Delete"}
-        </ActionButton>
       </div>
     </Form>
   );
@@ -41,10 +48,7 @@ function GroupForm({ group, close }: { group: Group; close: () => void }) {
 
 function GroupItem({ group }: { group: Group }) {
   const { name, color, cut, size } = group;
-  const { hiddenGroups } = view.value;
-  const hidden = hiddenGroups.includes(name);
-  const toggle = () =>
-    change({ hiddenGroups: hidden ? hiddenGroups.filter((other) => other !== name) : [...hiddenGroups, name] });
+  const hidden = isHidden(group);
   return (
     <li class={`row group ${hidden ? "muted" : ""}`}>
       <button type="button" class="item grow" title={`Select ${name}`} onClick={() => select({ cut, title: name })}>
@@ -52,7 +56,11 @@ function GroupItem({ group }: { group: Group }) {
         <span class="grow clip">{name}</span>
         <small>{count(size)}</small>
       </button>
-      <IconButton icon={hidden ? EyeOff : Eye} title={`${hidden ? "Show" : "Hide"} ${name}`} onClick={toggle} />
+      <IconButton
+        icon={hidden ? EyeOff : Eye}
+        title={`${hidden ? "Show" : "Hide"} ${name}`}
+        onClick={() => toggleHidden(group)}
+      />
       {canEdit(group) && (
         <Popover title={`Edit ${name}`} icon={Pencil}>
           {(close) => <GroupForm group={group} close={close} />}
@@ -63,7 +71,10 @@ function GroupItem({ group }: { group: Group }) {
 }
 
 export function GroupsSection() {
-  const [first, second] = shownGroups.value.slice(-2).map(({ name }) => `group:${name}`);
+  const [first, second] = groups.value
+    .filter((group) => !isHidden(group))
+    .slice(-2)
+    .map(poolOf);
   const compare = () => change({ tab: "compare", compare: { first, second: second ?? "rest" } });
   return (
     <section aria-label="Groups">
@@ -78,7 +89,7 @@ export function GroupsSection() {
       {groups.value.length ? (
         <ul>
           {groups.value.map((group) => (
-            <GroupItem key={group.name} group={group} />
+            <GroupItem key={group.id} group={group} />
           ))}
         </ul>
       ) : (
@@ -91,7 +102,7 @@ export function GroupsSection() {
 }
 
 export function LabelsSection() {
-  if (!labelGroups.value.length) return null;
+  if (!labelCounts.value.length) return null;
   return (
     <section aria-label="Labels">
       <header class="row spread">
@@ -103,8 +114,13 @@ export function LabelsSection() {
         </Popover>
       </header>
       <div>
-        {labelGroups.value.map(({ label, size, cut, own }) => (
-          <button key={cut} type="button" class="item" onClick={() => select({ cut, title: `Labeled ${label}` })}>
+        {labelCounts.value.map(({ field, label, size, cut, own }) => (
+          <button
+            key={`${field} ${label} ${own}`}
+            type="button"
+            class="item"
+            onClick={() => select({ cut, title: `Labeled ${label}` })}
+          >
             <span class="grow clip">
               {label} <small>{own && "yours"}</small>
             </span>

@@ -1,6 +1,6 @@
-import { BookmarkPlus, X } from "lucide-preact";
-import { IconButton, Segments } from "../controls/Buttons";
-import { Form, Select } from "../controls/Fields";
+import { BookmarkPlus } from "lucide-preact";
+import { Segments } from "../controls/Buttons";
+import { Form } from "../controls/Fields";
 import { Problem } from "../controls/Messages";
 import { count } from "../controls/numbers";
 import { Popover } from "../controls/Popover";
@@ -12,6 +12,7 @@ import type { Combine } from "../state/steps";
 import { adjust, change, view, where } from "../state/store";
 import { CutField } from "./CutField";
 import { ExportMenu } from "./ExportMenu";
+import { Steps } from "./Steps";
 
 const WAYS: { value: Combine; text: string; title: string }[] = [
   { value: "new", text: "New", title: "The next lasso or cut replaces the selection" },
@@ -19,34 +20,6 @@ const WAYS: { value: Combine; text: string; title: string }[] = [
   { value: "subtract", text: "Subtract", title: "The next lasso or cut takes its stars away" },
   { value: "intersect", text: "Intersect", title: "The next lasso or cut keeps only its stars" },
 ];
-
-function Steps() {
-  const { steps } = view.value;
-  return (
-    <ol class="steps">
-      {steps.map((step, index) => (
-        <li key={index}>
-          {(index > 0 || step.combine === "subtract") && (
-            <Select<Combine>
-              label="How this step combines"
-              value={step.combine}
-              options={[
-                ["add", "or"],
-                ["intersect", "and"],
-                ["subtract", "not"],
-              ]}
-              onChange={(combine) => change({ steps: steps.with(index, { ...step, combine }) })}
-            />
-          )}
-          <span class="grow clip" title={step.title.slice(0, 500)}>
-            {step.title.slice(0, 100)}
-          </span>
-          <IconButton icon={X} title="Remove this step" onClick={() => change({ steps: steps.toSpliced(index, 1) })} />
-        </li>
-      ))}
-    </ol>
-  );
-}
 
 function SaveGroup() {
   const save = (name: string, close: () => void) =>

@@ -9,7 +9,6 @@ import { zoomSpectra } from "../spectra/SpectrumChart";
 import { reworded } from "../spectra/units";
 import { columnNamed } from "../state/atlas";
 import { select, showStar } from "../state/store";
-import { LabelFields } from "./LabelFields";
 
 const detail = signal<"why" | "catalog" | "neighbors">("why");
 
@@ -133,7 +132,6 @@ export function StarDetails({ star, why }: { star: Star; why: Answer<Explanation
         </div>
         {detail.value === "why" && <Status of={[why]} />}
       </div>
-      <LabelFields key={star.source_id} star={star} />
     </>
   );
 }

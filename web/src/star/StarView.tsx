@@ -1,6 +1,7 @@
 import { ExternalLink } from "lucide-preact";
 import { Status } from "../controls/Messages";
 import { SaveFigure } from "../plots/SaveFigure";
+import { useOnScreen } from "../review/labels";
 import { useAnswer } from "../server/useAnswer";
 import { ChartControls, chartChoices } from "../spectra/ChartControls";
 import { MeasureWindow } from "../spectra/MeasureWindow";
@@ -12,6 +13,7 @@ export function StarView({ id }: { id: string }) {
   const answer = useAnswer("star", { source_id: id });
   const why = useAnswer("explanation", { source_id: id });
   const star = answer.value;
+  useOnScreen(id, answer.question?.source_id === id, Boolean(answer.error));
   const explanation = why.question?.source_id === star?.source_id ? why.value : undefined;
   return (
     <>

@@ -22,7 +22,7 @@ export interface Panel extends Preset {
   ranked: string | null;
 }
 
-/** A set of stars that a tool works on: "all", "selection", "rest", or "group:" and a name. */
+/** A set of stars that a tool works on: "all", "selection", "rest", or "group:" and an id. */
 export type Pool = string;
 
 export interface View {
@@ -30,6 +30,7 @@ export interface View {
   steps: Step[];
   combine: Combine;
   tool: Tool;
+  /** Their ids. */
   hiddenGroups: string[];
   tab: Tab;
   expanded: boolean;
@@ -39,8 +40,8 @@ export interface View {
   /** Of the wavelengths that are shown and typed. */
   unit: Unit;
   table: { by: string; descending: boolean; columns: string[] };
-  /** A null `by` is the order learned from labels. */
-  review: { pool: Pool; by: string | null; position: number; gallery: boolean };
+  /** A null `by` is the order learned from labels. The star `at` that position finds it again in a changed queue. */
+  review: { pool: Pool; by: string | null; position: number; at?: string; gallery: boolean };
   compare: { first: Pool; second: Pool };
 }
 

@@ -6,9 +6,11 @@ from oddstar.portal.routes import (
     atlas,
     exports,
     figures,
+    groups,
     measurements,
-    owner,
+    outside,
     panels,
+    review,
     selections,
     stacks,
     stars,
@@ -18,5 +20,18 @@ from oddstar.portal.routes import (
 api = APIRouter(
     prefix="/api", responses={"4XX": {"description": "A refusal: JSON whose `detail` is a sentence."}}
 )
-for _module in (atlas, panels, selections, stacks, stars, tools, owner, measurements, exports, figures):
+for _module in (
+    atlas,
+    panels,
+    selections,
+    stacks,
+    stars,
+    tools,
+    review,
+    groups,
+    outside,
+    measurements,
+    exports,
+    figures,
+):
     api.include_router(_module.router)

@@ -1,6 +1,7 @@
 """What the atlas holds."""
 
-import polars as pl
+from typing import Final, Literal
+
 from fastapi import APIRouter, Request
 
 from oddstar.atlas.atlas import Atlas
@@ -17,6 +18,8 @@ from oddstar.work.labels import MAX_LABEL, MAX_NOTE
 
 router = APIRouter()
 
+_COUNTED: Final = ("thumb", "star_class")
+
 
 class Column(Answer):
     name: str
@@ -27,15 +30,15 @@ class Column(Answer):
 
 
 class Group(Answer):
+    id: str
     name: str
     color: str
     cut: str
     size: int
-    origin: str
-    """Outlasts a change of name, so that a page can follow one."""
 
 
 class LabelCount(Answer):
+    field: Literal["thumb", "star_class", "note"]
     label: str
     size: int
     cut: str
@@ -56,6 +59,9 @@ class Limits(Answer):
 
 class Description(Answer):
     revision: str
+    stars_revision: str
+    """Changes with the build and its columns, but not with labels or groups."""
+    key: str
     name: str
     stars: int
     survey: str
@@ -64,6 +70,8 @@ class Description(Answer):
     owner: bool
     reports_selection: bool
     columns: list[Column]
+    user_columns: dict[str, str]
+    """The column that holds each field of a label."""
     ranking: str
     presets: list[Preset]
     table_columns: list[str]
@@ -81,10 +89,16 @@ def describe(request: Request, owner: IsOwner) -> Description:
     """The atlas's columns, plots, groups and wavelengths, and what this visitor may do."""
     served = request.app.state.served
     revision = served.revision()  # Before the atlas is read, so that the page never takes old for new.
-    atlas: Atlas = served.current().atlas
+    build = served.current()
+    atlas: Atlas = build.atlas
+    columns = atlas.columns
     origin = atlas.stars.origin
     return Description(
         revision=revision,
+        stars_revision=atlas.stars.build_id
+        + columns.work.revision("measurements")
+        + columns.simbad_version(),
+        key=build.key if owner else "",
         name=atlas.path.resolve().name,
         stars=len(atlas),
         survey="" if origin.survey == Origin.survey else origin.survey,
@@ -93,6 +107,7 @@ def describe(request: Request, owner: IsOwner) -> Description:
         owner=owner and atlas.writable,
         reports_selection=owner and request.app.state.access.embedded,
         columns=_columns(atlas),
+        user_columns=columns.user_columns,
         ranking=presets.ranking(atlas),
         presets=presets.presets(atlas),
         table_columns=presets.table_columns(atlas),
@@ -122,21 +137,18 @@ def _columns(atlas: Atlas) -> list[Column]:
 
 def _groups(atlas: Atlas) -> list[Group]:
     return [
-        Group(
-            name=g.name,
-            color=g.color,
-            cut=f"in_group({quote_text(g.name)})",
-            size=g.present,
-            origin=str(hash((g.expression, g.size))),
-        )
-        for g in atlas.groups.list()
+        Group(id=g.id, name=g.name, color=g.color, cut=g.cut, size=g.present) for g in atlas.groups.list()
     ]
 
 
 def _labels(atlas: Atlas) -> list[LabelCount]:
-    column = next(iter(atlas.columns.user_names))
-    counts = atlas.labels.table().filter("in_atlas", pl.col("label").is_not_null())["label"].value_counts()
-    return [
-        LabelCount(label=label, size=size, cut=f"{column} = {quote_text(label)}")
-        for label, size in counts.sort("label").iter_rows()
+    table, names = atlas.labels.table().filter("in_atlas"), atlas.columns.user_columns
+    counts = [
+        LabelCount(field=field, label=label, size=size, cut=f"{names[field]} = {quote_text(label)}")
+        for field in _COUNTED
+        for label, size in table[field].drop_nulls().value_counts().sort(field).iter_rows()
     ]
+    if notes := table["note"].count():
+        cut = f"{names['note']} IS NOT NULL"
+        counts.append(LabelCount(field="note", label="with a note", size=notes, cut=cut))
+    return counts

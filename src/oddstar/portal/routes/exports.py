@@ -1,13 +1,12 @@
 """Tables to download."""
 
-import polars as pl
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from oddstar.errors import InputError
 from oddstar.portal import limits
 from oddstar.portal.dependencies import HEAVY, Current, IsOwner
-from oddstar.portal.requests import TableFormat, VisitorLabels, Where
+from oddstar.portal.requests import TableFormat, VisitorLabels, Where, visitor_table
 from oddstar.portal.responses import Download
 from oddstar.store.provenance import header
 from oddstar.tables.write import MEDIA_TYPES, table_bytes
@@ -49,14 +48,7 @@ def stack(question: SelectionExport, build: Current, owner: IsOwner) -> Response
 @router.post("/labels")
 def labels(question: LabelsExport, build: Current) -> Response:
     """The labels and notes that a visitor sends, or else the atlas's."""
-    own = [
-        (source_id, one.label, one.note)
-        for source_id, one in question.labels.items()
-        if one.label or one.note
-    ]
-    table = (
-        pl.DataFrame(own, ["source_id", "label", "note"], orient="row") if own else build.atlas.labels.table()
-    )
+    table = visitor_table(question.labels) if question.labels else build.atlas.labels.table()
     content = table_bytes(
         table, question.format, **header(build.atlas.stars, {"content": "labels and notes"})
     )

@@ -3,21 +3,17 @@
 from collections.abc import Callable
 from typing import Annotated
 
-import numpy as np
-import polars as pl
 from fastapi import APIRouter, HTTPException, Request
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from oddstar.atlas.outliers import POOL
+from oddstar.atlas.search import find_star, stars_named
 from oddstar.atlas.selection import Selection
 from oddstar.cuts.text import MAX_LENGTH, MAX_VALUES
 from oddstar.errors import InputError
 from oddstar.portal import limits
 from oddstar.portal.dependencies import Current, IsOwner, reason
-from oddstar.portal.requests import ColumnName, OneStar, VisitorLabels, Where
+from oddstar.portal.requests import ColumnName, OneStar, Where
 from oddstar.portal.responses import Answer, Row
-from oddstar.portal.session import Build
 from oddstar.spectra.ids import split_ids
 
 router = APIRouter()
@@ -27,21 +23,12 @@ class PastedIds(BaseModel):
     text: Annotated[str, Field(max_length=MAX_LENGTH)]
 
 
-class Page(Where):
+class TableQuestion(Where):
     offset: Annotated[int, Field(ge=0, le=2**40)] = 0
     limit: Annotated[int, Field(ge=1, le=limits.TABLE_ROWS)] = 100
-
-
-class TableQuestion(Page):
     by: ColumnName = "weirdness"
     descending: bool = True
     columns: Annotated[list[ColumnName], Field(max_length=1000, default_factory=list)]
-
-
-class QueueQuestion(Page):
-    by: ColumnName | None = "weirdness"
-    """Null for the order that is learned from labels."""
-    labels: VisitorLabels
 
 
 class Checked(Answer):
@@ -68,15 +55,19 @@ class Listing(Answer):
 @router.post("/check")
 def check(question: Where, build: Current, request: Request) -> Checked:
     """A cut's size and its lasting form, or what is wrong with it. A mistyped cut is an ordinary answer."""
-    return _checked(request, lambda: build.select(question.where))
+    checked = _checked(request, lambda: build.select(question.where))
+    checked.cut = build.atlas.groups.pin(checked.cut)
+    return checked
 
 
 @router.post("/check-ids")
 def check_ids(question: PastedIds, build: Current, request: Request) -> Checked:
-    """The same for ids as people paste them."""
+    """The same for ids and names as people paste them."""
 
     def select() -> Selection:
-        selection = build.atlas.select_ids(pasted_ids(question.text))
+        selection = build.atlas.select_ids(ids := pasted_ids(question.text))
+        if selection.missing_ids and (named := stars_named(build.atlas.columns, selection.missing_ids)):
+            selection = build.atlas.select_ids([one for text in ids for one in named.get(text, [text])])
         if not len(selection):
             build.atlas.stars.rows_of(selection.missing_ids)  # Its error says why a star was dropped.
         return selection
@@ -86,9 +77,9 @@ def check_ids(question: PastedIds, build: Current, request: Request) -> Checked:
 
 @router.post("/find")
 def find(question: OneStar, build: Current, request: Request) -> Search:
-    """An id as the atlas writes it, or why it has no such star."""
+    """The id of the star with an id or a name, or why it has no such star."""
     try:
-        return Search(source_id=str(build.atlas.stars.source_id[build.atlas.row_of(question.source_id)]))
+        return Search(source_id=find_star(build.atlas.columns, question.source_id))
     except InputError as error:
         return Search(problem=reason(request, error))
 
@@ -105,22 +96,6 @@ def table(question: TableQuestion, build: Current) -> Listing:
     selection = build.select(question.where)
     page = selection.page(question.by, question.descending, question.offset, question.limit, question.columns)
     return Listing(total=len(selection), rows=Row.each(page))
-
-
-@router.post("/queue")
-def queue(question: QueueQuestion, build: Current) -> Listing:
-    """A page of the stars to review, with their labels."""
-    selection = build.select(question.where)
-    if question.by is None:
-        total, rows = _learned(build, selection, question)
-    else:
-        total, rows = (
-            len(selection),
-            selection.ranked_rows(question.by, True, question.offset, question.limit),
-        )
-    names = build.atlas.columns.user_names
-    page = build.atlas.columns.listing(rows, list(names), question.offset + 1).rename(names)
-    return Listing(total=total, rows=Row.each(page))
 
 
 @router.put("/notebook", status_code=204)
@@ -140,14 +115,6 @@ def pasted_ids(text: str) -> list[str]:
     if not 0 < len(ids) <= MAX_VALUES:
         raise InputError(f"Paste 1 to {MAX_VALUES:,} ids, not {len(ids):,}.")
     return ids
-
-
-def _learned(build: Build, selection: Selection, question: QueueQuestion) -> tuple[int, NDArray[np.int64]]:
-    saved = build.atlas.labels.table().select(pl.col("source_id").cast(pl.String), "label")
-    own = pl.DataFrame([(key, one.label) for key, one in question.labels.items()], saved.schema, orient="row")
-    labels = pl.concat([saved, own]).unique("source_id", keep="last", maintain_order=True)
-    ordered = build.atlas.oddities.queue(labels, selection.rows if question.where else None, POOL)
-    return len(ordered), ordered["row"].slice(question.offset, question.limit).to_numpy()
 
 
 def _checked(request: Request, select: Callable[[], Selection]) -> Checked:

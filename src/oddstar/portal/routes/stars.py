@@ -38,8 +38,6 @@ class Neighbor(Answer):
 
 class Star(Answer):
     source_id: str
-    label: str | None
-    note: str | None
     values: dict[str, Cell]
     ranks: list[Rank]
     links: list[Link]
@@ -82,11 +80,9 @@ def star(question: OneStar, build: Current) -> Star:
     (values,) = records(atlas.table(atlas.stars.rows_of([question.source_id])))
     source_id = values["source_id"]
     near = build.neighborhood(source_id)
-    own = {field: values.pop(column) for column, field in atlas.columns.user_names.items()}
+    values = {name: value for name, value in values.items() if name not in atlas.columns.user_names}
     return Star(
         source_id=source_id,
-        label=own["label"],
-        note=own["note"],
         values=values,
         ranks=_ranks(values),
         links=[

@@ -1,14 +1,27 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Status } from "../controls/Messages";
 import { Legend } from "../plots/Legend";
-import type { Row } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { Sketch } from "../spectra/Sketch";
-import { labelOf } from "../state/labels";
-import { view } from "../state/store";
 import { theme } from "../state/theme";
+import { labelOf, useOnScreen } from "./labels";
 
-export function Gallery({ rows, onOpen }: { rows: Row[]; onOpen: (index: number) => void }) {
-  const answer = useAnswer("gallery", rows.length ? { ids: rows.map((row) => row.source_id) } : null);
+interface Props {
+  ids: string[];
+  /** The first one's place in the queue. */
+  start: number;
+  current: string;
+  onOpen: (position: number) => void;
+}
+
+export function Gallery({ ids, start, current, onOpen }: Props) {
+  const answer = useAnswer("gallery", { ids });
+  const tiles = useRef<HTMLDivElement>(null);
+  useLayoutEffect(
+    () => tiles.current?.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" }),
+    [current],
+  );
+  useOnScreen(current, Boolean(answer.value?.some(({ source_id }) => source_id === current)), Boolean(answer.error));
   const { ink, accent } = theme.value;
   return (
     <section class="pane grow" aria-label="Gallery">
@@ -22,21 +35,22 @@ export function Gallery({ rows, onOpen }: { rows: Row[]; onOpen: (index: number)
         />
       </header>
       <div class="stage">
-        <div class="fill tiles">
-          {rows.map((row, index) => {
-            const spectra = answer.value?.find(({ source_id }) => source_id === row.source_id);
-            const { label } = labelOf(row);
+        <div ref={tiles} class="fill tiles">
+          {ids.map((id, index) => {
+            const spectra = answer.value?.find(({ source_id }) => source_id === id);
+            const { thumb, star_class } = labelOf(id);
+            const label = [thumb, star_class].filter(Boolean).join(", ");
             return (
               <button
-                key={row.source_id}
+                key={id}
                 type="button"
                 class="tile"
-                aria-current={row.source_id === view.value.star}
-                onClick={() => onOpen(index)}
+                aria-current={id === current}
+                onClick={() => onOpen(start + index)}
               >
                 <span class="row">
-                  <b>{row.rank}</b>
-                  <small class="grow clip">{row.source_id}</small>
+                  <b>{start + index + 1}</b>
+                  <small class="grow clip">{id}</small>
                   {label && <span class="badge clip">{label}</span>}
                 </span>
                 <Sketch
