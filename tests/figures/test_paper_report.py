@@ -166,7 +166,7 @@ def test_the_largest_group_of_identical_stars_gets_figure_12(posing_as_gaia):
 def test_methods_give_the_atlas_own_settings_and_credits(posing_as_gaia):
     settings, credits = methods(posing_as_gaia, NANOMETER, simbad=True)
     text = " ".join(paragraph for paragraph in settings.exhibits if not isinstance(paragraph, Table))
-    assert "Of 200 spectra, 199 were kept" in text and "forest of 32 trees" in text
+    assert "199 spectra (Gaia RVS). Of the 200 that were read" in text and "forest of 32 trees" in text
     assert {GAIA_CREDIT, SIMBAD_CREDIT} <= set(credits.exhibits)
 
 

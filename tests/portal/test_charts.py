@@ -128,8 +128,9 @@ def test_a_model_follows_the_last_stack_and_what_was_assumed_of_it_stays_on_scre
     text = tmp_path / "model.txt"
     np.savetxt(text, np.column_stack([wavelength, 7 - 3 * np.exp(-(((wavelength - 8544.44) / 0.5) ** 2))]))
     upload(tab, text)
-    expect(tab.region("Stacked spectra").get_by_role("status")).to_contain_text("air")
+    expect(tab.region("Stacked spectra").get_by_role("status")).to_contain_text("in air, and so moved")
     upload(tab, medium="Vacuum")
+    expect(tab.region("Stacked spectra").get_by_role("status")).not_to_contain_text("in air")
     for cut in ("rv_template_teff < 3500", "bp_rp < 1"):  # Sloped, then flat.
         with tab.page.expect_response("**/api/scaled-model") as answer:
             tab.submit("Cut", cut)
@@ -151,6 +152,26 @@ def test_a_model_of_the_stated_size_is_read_and_a_larger_one_is_told_the_limit(
     tab = visit(public_url)
     upload(tab, tmp_path / "large.txt")
     expect(tab.page.get_by_role("alert")).to_contain_text(f"{limits.MODEL_BYTES / 1e6} MB")
+
+
+@pytest.mark.parametrize("format", ["csv", "ecsv", "fits", "vot", "parquet"])
+def test_a_downloaded_stack_is_taken_as_a_model_and_stays_in_place(connect, atlas, format):
+    client = connect(atlas.path)
+    content = base64.b64encode(client.post("exports/stack", json={"format": format}).content).decode()
+    answer = client.post("model", json={"content": content})
+    assert answer.status_code == 200, answer.text
+    flux, stack = np.array(answer.json()["flux"], float), atlas.select().stack()
+    assert abs(np.nanargmin(flux) - np.nanargmin(stack.median)) <= 1
+
+
+def test_a_choice_of_medium_that_the_file_overrules_is_said(connect, atlas):
+    rows = "".join(f"{8400 + step},1\n" for step in range(400))
+    for heading, overruled in [("wavelength_air", True), ("wavelength", False)]:
+        content = base64.b64encode(f"{heading},flux\n{rows}".encode()).decode()
+        said = (
+            connect(atlas.path).post("model", json={"content": content, "air": False}).json()["assumptions"]
+        )
+        assert ("“Air or vacuum” was not used" in said[0]) == overruled
 
 
 def test_a_window_and_its_continuum_are_dragged_or_typed_in_angstroms(owner, writable_atlas_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.analysis.stacks import Stack, stack
-from oddstar.progress import say
+from oddstar.progress import warn
 from oddstar.spectra.spectra import Spectra
 from oddstar.store.stars import Stars
 
@@ -49,10 +50,27 @@ def overlay_model(
 
 
 def read_model(path: str | PathLike[str], **options: Any) -> Spectra:
-    """Read a spectrum to overlay, and say what had to be assumed, since air for vacuum would shift it."""
+    """`load_model`, and say what had to be assumed, since air for vacuum would shift it."""
+    model = load_model(path, **options)
+    for assumption in model.origin.assumptions:
+        warn(f"{path}: {assumption}")
+    return model
+
+
+def load_model(
+    path: str | PathLike[str], air: bool | None = None, wavelength_unit: str | None = None
+) -> Spectra:
+    """Read a spectrum to overlay. Its assumptions start with any doubt about the medium."""
     from oddstar.formats.reading import read
 
-    model = read(path, **options)
-    for assumption in model.origin.assumptions:
-        say(f"{path}: {assumption}")
-    return model
+    model = read(path, air=air, wavelength_unit=wavelength_unit)
+    said = [one for one in model.origin.assumptions if "`air=" not in one]
+    if air is not None or len(said) < len(model.origin.assumptions):
+        other = read(path, air=air is False, wavelength_unit=wavelength_unit)
+        moved = not np.array_equal(other.wavelength, model.wavelength)
+        if air is None:
+            taken = "air, and so moved by about 83 km/s" if moved else "vacuum"
+            said.insert(0, f"Taken to be in {taken}. The file does not tell: see `air={not moved}`.")
+        elif not moved:
+            said.insert(0, f"The file tells its own medium, so `air={air}` was not used.")
+    return replace(model, origin=replace(model.origin, assumptions=tuple(said)))

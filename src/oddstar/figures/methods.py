@@ -52,14 +52,18 @@ def methods(atlas: Atlas, unit: WavelengthUnit, *, simbad: bool) -> list[Section
 
 def _spectra(info: Info) -> str:
     low, high = info["window_nm"]
-    dropped = "; ".join(f"{count:,}, {reason}" for reason, count in info["dropped"].items())
+    dropped = "; ".join(f"{reason}: {count:,}" for reason, count in info["dropped"].items())
+    survey = "" if info["survey"] == Origin.survey else f" ({info['survey']})"
+    masked = " and ".join(f"{start:g} to {stop:g} nm" for start, stop in info["masked_nm"])
     sentences = [
-        f"Of {info['rows_read']:,} {'simulated ' * info['simulated']}spectra, {info['stars']:,} were kept"
-        + (f" (dropped: {dropped})." if dropped else "."),
+        f"The atlas holds {info['stars']:,} {'simulated ' * info['simulated']}spectra{survey}.",
+        f"Of the {info['rows_read']:,} that were read, the others were dropped ({dropped})." * bool(dropped),
         f"Each has {info['bins']:,} bins between {low:g} and {high:g} nm in vacuum.",
-        "They were resampled to that grid, conserving flux." * info["resampled"],
-        f"{info['shifted_to_rest_frame']:,} were shifted to the rest frame."
-        * bool(info["shifted_to_rest_frame"]),
+        f"The bins from {masked} were left out." * bool(masked),
+        "The spectra were resampled to that grid, conserving flux." * info["resampled"],
+        f"{info['shifted_to_rest_frame']:,} were shifted to the rest frame by their given velocities."
+        if info["shifted_to_rest_frame"]
+        else "No velocity shift was applied to them.",
         f"Fluxes were {' or '.join(_NORMALIZED[how] for how in info['normalization'])}.",
         f"Stars needed an S/N ({info['snr_source']}) of at least {info['min_snr']:g}."
         if info["min_snr"]
@@ -68,7 +72,7 @@ def _spectra(info: Info) -> str:
         "out of stacks and measurements." * bool(info["stars_with_gaps"]),
         "Absolute magnitudes are not corrected for extinction, and need a parallax of at least "
         f"{info['catalog']['min_parallax_over_error']:g} times its error." * ("abs_g" in info["columns"]),
-        "The spectra have no errors, so each star's noise was estimated from its own flux."
+        "They have no errors, so each star's noise was estimated from its own flux."
         * (not info["flux_errors"]),
         *map(without_advice, info["assumptions"]),
     ]

@@ -19,7 +19,7 @@ _NAMES = {
     "source_id": ("source_id", "sourceid", "designation", "source"),
     "flux": (
         "flux", "fluxes", "normalized_flux", "norm_flux", "flux_norm", "flam", "f_lambda", "spectrum", "spec",
-        "intensity", "counts",
+        "intensity", "counts", "median",
     ),
     "flux_error": (
         "flux_error", "flux_errors", "flux_err", "fluxerr", "fluxerror", "e_flux", "eflux", "err_flux",

@@ -112,7 +112,7 @@ export function MeasureWindow() {
           type="number"
           step="any"
           aria-label="Fixed continuum"
-          placeholder="or a flux"
+          placeholder="or flux"
           defaultValue={level ?? undefined}
           onChange={({ currentTarget: { value } }) =>
             changeMeasuring({ level: value ? Number(value) : null, marking: "window" })

@@ -89,6 +89,7 @@ function ModelForm({ close }: { close: () => void }) {
         placeholder="The survey’s resolving power, if not known"
         defaultValue={shown?.choices.power}
       />
+      {shown && <small class="assumed">{shown.assumptions.join(" ")}</small>}
       <Problem>{problem}</Problem>
       <div class="row">
         <button type="submit" class="button primary" aria-busy={busy}>

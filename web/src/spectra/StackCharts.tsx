@@ -5,6 +5,7 @@ import type { Stack, Values } from "../server/api";
 import { view } from "../state/store";
 import { theme } from "../state/theme";
 import { BAND_NOTE, type Curve, type Span, shifted, stackCurve } from "./curves";
+import { measuring } from "./measuring";
 import { SpectrumChart } from "./SpectrumChart";
 
 interface Props {
@@ -35,19 +36,27 @@ export function StackCharts({ series, model, spans }: Props) {
   }, [series, model, bands, warm]);
   const keys = series.map(({ name, color, stack }) => ({ name, color, detail: sizeText(stack) }));
   const notes = [
-    "Line: median",
-    bands && BAND_NOTE,
     series.length > 1 && `below: minus ${series[0].name}`,
-    model && `model: scaled to ${series[series.length - 1].name}, and below minus that`,
-  ];
+    model && `model: scaled to, and minus, ${series[series.length - 1].name}`,
+    "line: median",
+    bands && BAND_NOTE,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+  // The fields of a measurement take the room of the differences.
+  const below = differences.length > 0 && !measuring.value;
   return (
     <div class="fill charts">
       <div class="keys">
         <Legend keys={model ? [...keys, { name: model.name, color: warm }] : keys} />
-        <small>{notes.filter(Boolean).join(" · ")}</small>
+        {!measuring.value && (
+          <small class="clip" title={notes}>
+            {notes}
+          </small>
+        )}
       </div>
-      <SpectrumChart curves={curves} title="Flux" place={differences.length ? "upper" : "only"} spans={spans} />
-      {differences.length > 0 && <SpectrumChart curves={differences} title="Difference" place="lower" spans={spans} />}
+      <SpectrumChart curves={curves} title="Flux" place={below ? "upper" : "only"} spans={spans} />
+      {below && <SpectrumChart curves={differences} title="Difference" place="lower" spans={spans} />}
     </div>
   );
 }

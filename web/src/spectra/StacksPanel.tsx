@@ -31,6 +31,7 @@ export function StacksPanel() {
   const flux = scaling.busy ? undefined : scaling.value;
   const name = uploaded?.file.name;
   const scaled = useMemo(() => (name && flux ? { name, flux } : null), [name, flux]);
+  const assumed = uploaded?.assumptions.join(" ");
   const figure = {
     ...chartChoices(),
     series: onPaper(series, theme.value.ink),
@@ -39,7 +40,10 @@ export function StacksPanel() {
   return (
     <section class="pane grow" aria-label="Stacked spectra">
       <header class="bar">
-        <h2 class="grow">Stacked spectra</h2>
+        <h2>Stacked spectra</h2>
+        <small class="grow clip assumed" role="status" title={assumed}>
+          {assumed}
+        </small>
         <ModelUpload />
         <ChartControls />
         <Popover title="Download stacks" icon={Download}>
@@ -55,11 +59,6 @@ export function StacksPanel() {
         <SaveFigure path="figures/stacks" question={figure} />
       </header>
       <MeasureWindow />
-      {!!uploaded?.assumptions.length && (
-        <p class="assumed" role="status">
-          {uploaded.file.name}: {uploaded.assumptions.join(" ")}
-        </p>
-      )}
       <div class="stage">
         {!!drawn?.length && <StackCharts series={drawn} model={scaled} />}
         <Status of={[answer, scaling]} />

@@ -4,6 +4,7 @@ import type { Explanation, Star } from "../server/api";
 import { view } from "../state/store";
 import { theme } from "../state/theme";
 import { BAND_NOTE, type Curve, shifted, stackCurve } from "./curves";
+import { measuring } from "./measuring";
 import { SpectrumChart } from "./SpectrumChart";
 
 const RESIDUAL_NOTE = "below: minus Expected, per bin; bars: a whole departure";
@@ -45,10 +46,12 @@ export function StarCharts({ star, explanation }: { star: Star; explanation?: Ex
     <div class="fill charts">
       <div class="keys">
         <Legend keys={keys} />
-        <small>{RESIDUAL_NOTE}</small>
+        <small class="clip" title={RESIDUAL_NOTE}>
+          {RESIDUAL_NOTE}
+        </small>
       </div>
-      <SpectrumChart curves={curves} title="Flux" place="upper" spans={spans} />
-      <SpectrumChart curves={residuals} title="Residual (σ)" place="lower" spans={spans} />
+      <SpectrumChart curves={curves} title="Flux" place={measuring.value ? "only" : "upper"} spans={spans} />
+      {!measuring.value && <SpectrumChart curves={residuals} title="Residual (σ)" place="lower" spans={spans} />}
     </div>
   );
 }

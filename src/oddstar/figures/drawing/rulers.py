@@ -36,11 +36,12 @@ class Ruler:
         if not self.log:
             return _even(low, high, most, self.whole)
         if high - low < 0.6:
-            return [(math.log10(value), text) for value, text in _even(10**low, 10**high, most, False)]
+            return [(math.log10(value), text) for value, text in _even(10**low, 10**high, most, self.whole)]
         powers = np.arange(math.floor(low), math.ceil(high) + 1)
         for digits in _DECADES:
             places = np.add.outer(powers, np.log10(digits)).ravel()
             finer = places[(places >= low) & (places <= high)]
+            finer = finer[np.isclose(10**finer, np.round(10**finer))] if self.whole else finer
             if digits is _DECADES[0] or len(finer) > 1:
                 chosen = finer
             if len(finer) <= most:

@@ -13,14 +13,14 @@ from oddstar.figures.drawing.style import INK
 # Lengths are in points.
 _FONT = 7.5
 _TOGETHER = 7
-_RING = 3
+_RING = 3.5
 _LINE_CHARACTERS = 18
 _LEADER_DOTS = 20
 
 
 def draw_marks(plot: Plot, places: Floats, texts: Sequence[str]) -> None:
     """Ring the stars at (n, 2) places and label them. Stars too close to tell apart share a label."""
-    plot.line(*places.T, INK, linestyle="none", marker="o", markersize=4.5, markerfacecolor="none", mew=0.6)
+    plot.line(*places.T, INK, linestyle="none", marker="o", markersize=6, markerfacecolor="none", mew=0.6)
     points, size = 72 * plot.inches(places), 72 * np.array([plot.box.width, plot.box.height])
     labels, dots = np.empty((0, 4)), points
     for first, members in _knots(points).items():
@@ -30,7 +30,7 @@ def draw_marks(plot: Plot, places: Floats, texts: Sequence[str]) -> None:
         labels = np.vstack([labels, [*spot, *half]])
         dots = np.vstack([dots, np.linspace(points[first], spot, _LEADER_DOTS)])
         way = spot - points[first]
-        shares = [2.2 / np.linalg.norm(way), 1 - 1 / np.abs(way / half).max()]  # From the ring to the label.
+        shares = [3 / np.linalg.norm(way), 1 - 1 / np.abs(way / half).max()]  # From the ring to the label.
         plot.box.line(*(points[first] + np.outer(shares, way)).T / 72, linewidth=0.4)
         halo = [withStroke(linewidth=2, foreground="white")]
         plot.box.text(*spot / 72, "\n".join(lines), _FONT, ha="center", va="center", path_effects=halo)

@@ -35,6 +35,8 @@ class ColorBar:
     label: str
     log: bool = False
     colormap: str = "viridis"
+    whole: bool = False
+    """Whether it counts stars."""
 
     def colors(self) -> Floats:
         """(shades, 4), without the end that would vanish on white."""
@@ -132,7 +134,7 @@ def _bytes(colors: Floats) -> NDArray[np.uint8]:
 
 def _draw_bar(beside: Box, bar: ColorBar, limits: tuple[float, float]) -> None:
     box = replace(beside, left=beside.left + beside.width + _BAR_GAP, width=_BAR_WIDTH)
-    ruler, (width, height) = Ruler(bar.label, limits, bar.log), _dots(box)
+    ruler, (width, height) = Ruler(bar.label, limits, bar.log, bar.whole), _dots(box)
     shades = np.linspace(raster.SHADES - 1, 0, height).round().astype(int)
     box.fill(np.repeat(_bytes(bar.colors())[shades, None], width, axis=1))
     x, y = [0, box.width, box.width, 0, 0], [0, 0, box.height, box.height, 0]

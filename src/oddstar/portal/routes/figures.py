@@ -106,7 +106,7 @@ def scatter_figure(question: ScatterFigure, build: Current) -> Response:
     ranked = marked is not None and marked.around is None
     keys = [Key(one.name, one.color) for one in colors.categories or ()]
     if color.kind == "density":
-        bar = ColorBar("Overlapping stars", True, question.map)
+        bar = ColorBar("Overlapping stars", True, question.map, whole=True)
     else:
         label = column_label(color.column, build.atlas.units)
         bar = ColorBar(type(label)(label + ", maximum" * color.maximum), color.log, question.map)
@@ -153,7 +153,7 @@ def stacks_figure(question: StacksFigure, build: Current) -> Response:
             panel,
             curves=[*panel.curves, curves.model_curve(model.name, flux)],
             lower=[*panel.lower, curves.model_curve("", flux - panel.curves[-1].values)],
-            note=f"{panel.note} The model is scaled to {series[-1].name}, and below is minus that.",
+            note=f"{panel.note} Model: scaled to, and minus, {series[-1].name}.",
         )
     return _spectra_file(build, question, panel)
 

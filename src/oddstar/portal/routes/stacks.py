@@ -9,6 +9,7 @@ from fastapi import APIRouter
 from numpy.typing import NDArray
 from pydantic import Base64Bytes, BaseModel, Field
 
+from oddstar.atlas.stacking import load_model
 from oddstar.errors import InputError
 from oddstar.option_names import as_controls
 from oddstar.portal.dependencies import CONTROLS, HEAVY, Current, IsOwner
@@ -77,12 +78,10 @@ def scaled_to(build: Build, model: ModelFlux, cut: str) -> NDArray[np.float64]:
 
 
 def _read_upload(question: ModelQuestion) -> Spectra:
-    from oddstar.formats.reading import read
-
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "upload")
         file.write_bytes(question.content)
         try:
-            return read(file, air=question.air, wavelength_unit=question.unit)
+            return load_model(file, question.air, question.unit)
         except InputError as error:
             raise InputError(str(error).replace(str(file), "The uploaded file")) from None
