@@ -17,9 +17,10 @@ THUMBS = {"i": "interesting", "x": "not interesting"}
 # Each star whose heading has been in the page, as `seen`.
 _WATCH_STARS = """() => {
     window.seen = new Set();
-    const note = () => seen.add(document.querySelector("section[aria-label=Star]:has(canvas) h2")?.textContent);
+    const heading = () => document.querySelector("section[aria-label=Star]:has(canvas) h2");
+    const note = () => seen.add(heading()?.textContent);
     note();
-    new MutationObserver(note).observe(document.body, { subtree: true, childList: true, characterData: true });
+    new MutationObserver(note).observe(document, { subtree: true, childList: true, characterData: true });
 }"""
 
 
