@@ -71,6 +71,12 @@ class Atlas:
         """Settings, counts, dropped rows by reason and time per stage."""
         return self.stars.info()
 
+    def recipe(self, into: FilePath | None = None) -> str:
+        """The shell commands that make this atlas and its columns again, in place or `into` a folder."""
+        from oddstar.atlas.recipe import recipe
+
+        return recipe(self.stars, self.measurements.saved().values(), into)
+
     def is_current(self) -> bool:
         """False once the atlas has been rebuilt. Open it again to see the new build."""
         return self.stars.is_current()

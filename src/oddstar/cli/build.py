@@ -8,7 +8,7 @@ import typer
 import oddstar
 from oddstar.cli import options
 from oddstar.cli.compiling import announce_compiling
-from oddstar.cli.printing import print_table
+from oddstar.cli.printing import print_table, printable
 from oddstar.metric.settings import ForestSettings, MapSettings
 from oddstar.progress import say
 
@@ -132,6 +132,15 @@ def map_(
 
     settings = settings_from({"neighbors": neighbors, "min_dist": min_dist, "max_fit": max_fit})
     change_map(atlas, name, None if remove else settings.map)
+
+
+@commands.command()
+def recipe(
+    atlas: options.AtlasPath,
+    into: Annotated[Path | None, typer.Option(metavar="DIR", help="Build there, and not in place.")] = None,
+) -> None:
+    """Print the commands that make an atlas and its columns again."""
+    print(*map(printable, oddstar.open(atlas, read_only=True).recipe(into).split("\n")), sep="\n")
 
 
 @commands.command()

@@ -83,7 +83,9 @@ def with_id_columns(catalog: Any, id_column: Any) -> tuple[tuple[Path, ...], tup
         raise InputError("`id_column=` names a column of a catalog: give `catalog=` too.")
     if len(names) not in (0, 1, len(files)):
         raise InputError(f"Give one `id_column=` for all {len(files)} catalogs, or one for each, in order.")
-    return files, tuple(names if len(names) > 1 else (names or [None]) * len(files))
+    return files, tuple(
+        name or None for name in (names if len(names) > 1 else (names or [None]) * len(files))
+    )
 
 
 def _range(what: str, pair: Any) -> tuple[float, float]:
