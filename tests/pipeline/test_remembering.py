@@ -99,6 +99,21 @@ def test_other_spectra_go_under_marked_ids_only_with_replace(atlas, tmp_path, ma
     assert oddstar.build(None, atlas.path, replace=True).column("added_in_build").min() == 2
 
 
+def test_a_repeat_that_was_dropped_is_another_spectrum_too(tmp_path):
+    first = survey(60)
+    save(tmp_path / "in" / "a.npz", first)
+    better = save(tmp_path / "in" / "b.npz", replace(one := survey(1), flux=one.flux * 1.01))
+    oddstar.open(build(tmp_path / "in", tmp_path / "atlas").path).labels.set(first.source_id[0], note="mine")
+    better.unlink()
+    with pytest.raises(InputError, match="other spectra under 1"):
+        build(tmp_path / "in", tmp_path / "atlas")
+
+
+def test_an_empty_list_of_inputs_is_not_taken_for_the_last_builds(atlas):
+    with pytest.raises(InputError, match="No files were given"):
+        oddstar.build([], atlas.path)
+
+
 def test_every_catalog_is_joined_and_the_first_with_a_value_wins(atlas, tmp_path):
     ids = survey().source_id
     first, second = (

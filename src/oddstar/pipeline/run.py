@@ -16,7 +16,7 @@ from oddstar.pipeline.catalog_cache import CatalogCache
 from oddstar.pipeline.catalog_join import load_catalogs
 from oddstar.pipeline.columns_stage import columns_stage
 from oddstar.pipeline.forest_stages import forest_stages
-from oddstar.pipeline.ingest.inputs import Input, Inputs, find_inputs, input_paths, saved_catalogs
+from oddstar.pipeline.ingest.inputs import Input, Inputs, find_inputs, saved_catalogs
 from oddstar.pipeline.ingest.quality_cuts import QualityCuts, apply_cuts
 from oddstar.pipeline.ingest.room import check_before_reading, check_room
 from oddstar.pipeline.ingest.snr import FROM_SPECTRUM, SNR_COLUMNS, require_fetched_snr
@@ -78,7 +78,7 @@ def build_atlas(
             "`add=`, `air=` and `wavelength_unit=` apply to files. Give all spectra, in vacuum nm."
         )
     settings = settings_for(keywords, previous, add, forget)
-    paths = [] if isinstance(inputs, Spectra) else paths_for(input_paths(inputs or []), previous, add)
+    paths = [] if isinstance(inputs, Spectra) else paths_for(inputs, previous, add)
     if settings.scheduler:  # Workers have working directories of their own.
         paths = [given.absolute() for given in paths]
     given = inputs if isinstance(inputs, Spectra) else paths

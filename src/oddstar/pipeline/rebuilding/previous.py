@@ -66,8 +66,12 @@ def _with_other_spectra(new: pl.DataFrame, spectra: list[Stage]) -> pl.Series:
     unchanged = [key for stage in spectra for key in stage.made_from["sources"]]
     logs = (read_parquet(stage.folder / LOG).with_columns(_TEXT_ID, _NAME) for stage in spectra)
     old = pl.concat(
-        [new.clear(), *(log.select(pl.col("^(source_id|file|.*checksum)$")) for log in logs)], how="diagonal"
+        [new.clear(), *(log.select(pl.col("^(source_id|file|stored|.*checksum)$")) for log in logs)],
+        how="diagonal",
     )
+    old = old.filter(
+        pl.col("stored") | ~pl.col("stored").any().over("source_id")
+    )  # The one kept, if any was.
     same = pl.any_horizontal(
         pl.col("input").is_in(unchanged) & (pl.col("file") == pl.col("file_right")),
         *(pl.col(name).eq_missing(pl.col(f"{name}_right")) for name in ("checksum", "file_checksum")),

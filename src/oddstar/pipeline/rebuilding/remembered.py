@@ -7,6 +7,7 @@ from typing import Any
 
 from oddstar.errors import InputError
 from oddstar.metric.settings import MapSettings
+from oddstar.pipeline.ingest.inputs import Inputs, input_paths
 from oddstar.pipeline.settings import BuildSettings, as_list, settings_from
 from oddstar.progress import say, warn
 from oddstar.store.manifest import DEFAULT_MAP, Manifest
@@ -56,10 +57,11 @@ def settings_for(
     return settings
 
 
-def paths_for(given: Sequence[Path], previous: Manifest | None, add: bool) -> list[Path]:
-    """The files and folders to build from: those given, after the atlas's own if `add` or none are."""
-    if previous is None or (given and not add):
-        return list(given)
+def paths_for(inputs: Inputs | None, previous: Manifest | None, add: bool) -> list[Path]:
+    """The files and folders to build from: those given, after the atlas's own if `add` or if None."""
+    given = [] if inputs is None else input_paths(inputs)
+    if previous is None or not (inputs is None or add):
+        return given
     stored = [Path(path) for path in previous.inputs.paths]
     if not stored:
         raise InputError(
