@@ -16,6 +16,7 @@ from oddstar.pipeline.ingest.inputs import InMemory, Input, is_large, shuffled
 from oddstar.pipeline.ingest.prepare import ReadPlan, prepare_source
 from oddstar.pipeline.scores import SCORES
 from oddstar.pipeline.settings import BuildSettings
+from oddstar.progress import warn
 
 _WORTH_A_LOOK = 200e6
 """Bytes. Fewer are read sooner than it is worth guessing what they hold."""
@@ -67,6 +68,8 @@ def check_room(
             f"{size} {_in_words(memory)} of memory, and this computer has {_in_words(installed)}. "
             f"Choose a narrower `window=`{fewer}."
         )
+    if 2 * memory > installed:
+        warn(f"Note: {size} {_in_words(memory)} of memory, and may take more than this computer has.")
     disk, free = unwritten + 2 * stars * forest.trees, shutil.disk_usage(root).free
     if disk > free:
         raise InputError(
