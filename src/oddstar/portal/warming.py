@@ -6,6 +6,9 @@ from oddstar.analysis import raster
 from oddstar.analysis.pixels import Frame, star_at
 from oddstar.portal.session import Build
 
+_WIDE_BINS = 10_000
+"""With more, the work on spectra would take many seconds and gigabytes, so it waits until it is asked for."""
+
 
 def warm_up(build: Build) -> None:
     atlas = build.atlas
@@ -15,6 +18,8 @@ def warm_up(build: Build) -> None:
     star_at(frame, x, y, (0, 0), 1)
     atlas.stars.table()
     corner = atlas.select("polygon(map_x, map_y, 0, 0, 1, 0, 0, 1) OR weirdness >= 0")
+    if len(atlas.stars.wavelength) > _WIDE_BINS:
+        return
     few = atlas.select_ids(atlas.stars.source_id[corner.sample(2)])
     few.compare(atlas.select_ids(atlas.stars.source_id[:2]))
     first = str(atlas.stars.source_id[0])
