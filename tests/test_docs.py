@@ -46,7 +46,7 @@ def archives(monkeypatch):
     """Every address that an example can call is on loopback."""
     with GaiaServer(files=40, stars_per_file=2) as gaia, SimbadServer() as simbad:
         gaia.datalink_bins = 2401
-        gaia.ids += [5817850518933465216, 4296238438875177600]
+        gaia.add_stars(5817850518933465216, 4296238438875177600)
         for name, value in gaia.environment().items():
             monkeypatch.setenv(name, value)
         monkeypatch.setenv("ODDSTAR_SIMBAD_URLS", simbad.environment()["ODDSTAR_SIMBAD_URLS"])

@@ -89,6 +89,12 @@ class GaiaServer(Server):
         parameters = [{"source_id": i, "teff_gspspec": 4800.5, "flags_gspspec": FLAGS} for i in self.ids[::2]]
         add_table(self.database, "gaiadr3.astrophysical_parameters", PARAMETER_COLUMNS.split(), parameters)
 
+    def add_stars(self, *ids):
+        """Stars that DataLink and TAP know, and no bulk file holds."""
+        self.ids += ids
+        insert = "INSERT INTO gaiadr3.gaia_source (source_id, rv_expected_sig_to_noise) VALUES (?, 100)"
+        self.database.executemany(insert, [[source_id] for source_id in ids])
+
     def publish_dr4(self):
         """Serve the same numbers as DR4, with the columns where ESA's draft data model has them."""
         self.products.append(("Gaia DR4", "MEAN_SPECTRUM_RVS"))

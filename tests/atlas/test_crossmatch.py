@@ -85,10 +85,10 @@ def test_failed_no_match_and_not_asked_stay_apart_and_the_failed_are_asked_again
 def test_a_rebuild_keeps_answers_and_a_fast_star_is_then_found_at_simbads_epoch(stars, simbad):
     simbad.add("fast", ra=RA[3] - 32 * ARCSEC, dec=60 - 48 * ARCSEC)
     simbad.add("where it is now", ra=RA[3], dec=60)
-    assert ask(stars, 1, 3)["simbad_name"].to_list() == ["HD   2", "where it is now"]
-    pmra = np.where(IDS[3] == IDS, 1000, np.nan)
+    assert ask(stars, 0, 1, 3)["simbad_name"].to_list() == ["V* R Leo", "HD   2", "where it is now"]
+    pmra = np.where(np.isin(IDS, IDS[[0, 3]]), 1000, np.nan)
     rebuilt = build_named(stars.path, ra=RA, dec=DEC, pmra=pmra, pmdec=3 * pmra).stars
-    assert len(cached_matches(rebuilt)) == 2
+    assert sorted(cached_matches(rebuilt)["simbad_name"]) == ["HD   2", "V* R Leo"]
     table = ask(rebuilt, 1, 3, 4)
     assert table["simbad_name"].to_list() == ["HD   2", "fast", None]
     assert table["simbad_separation"][1] < 0.02

@@ -109,3 +109,14 @@ def test_damaged_work_does_not_stop_a_listing(catalog):
     result = run("top atlas -n 3")
     assert (result.exit_code, len(result.stdout.splitlines())) == (0, 4)
     assert "work.sqlite" in result.stderr
+
+
+def test_a_report_is_made_again_unless_one_of_its_files_has_been_edited(catalog, monkeypatch):
+    monkeypatch.setattr("oddstar.figures.report.report_files", lambda *_, **__: {"table-1.tex": b"ours"})
+    line = "report atlas -o paper --where source_id<3 --spectra 1"
+    assert run(line).exit_code == run(line).exit_code == 0
+    Path("paper/table-1.tex").write_text("with my caption")
+    assert "--force" in run(line).stderr
+    assert Path("paper/table-1.tex").read_text() == "with my caption"
+    assert run(f"{line} --force").exit_code == 0
+    assert Path("paper/table-1.tex").read_text() == "ours"

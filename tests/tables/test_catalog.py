@@ -306,3 +306,7 @@ def test_a_catalog_and_a_list_know_a_later_release_by_its_designations(saved):
 
 def test_names_from_a_web_page_or_with_a_last_comma_are_the_plain_names(saved):
     assert read_ids(saved("name,\nHD\u00a05394,\nRR Lyr,\n")).tolist() == ["HD 5394", "RR Lyr"]
+
+
+def test_a_bare_list_keeps_a_names_spaces_and_brackets(saved):
+    assert read_ids(saved('HD  5394\n[BM83] 2,\n"RR Lyr"\n')).tolist() == ["HD  5394", "[BM83] 2", "RR Lyr"]

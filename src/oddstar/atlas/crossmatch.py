@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
@@ -46,7 +47,7 @@ _RENAMED = {
 # `question` is the name and place that were asked; an answer is reused only for the same ones.
 _CACHE: dict[str, type[pl.DataType]] = {"source_id": pl.String, "question": pl.String, **COLUMNS}
 _BATCH_STARS = 500
-_METHOD = "2"
+_METHOD = "2: "
 """Raised when the way of matching changes, so that earlier answers are asked for again."""
 
 
@@ -82,11 +83,20 @@ def crossmatch(
 
 
 def cached_matches(stars: Stars) -> pl.DataFrame:
-    """``source_id`` and `COLUMNS` for the atlas's stars that have been asked for. Uses no network."""
+    """``source_id`` and `COLUMNS` for the atlas's stars that have an answer. Uses no network.
+
+    An answer counts while its star has the name, or else the place, by which it was asked for.
+    """
     ids = stars.column("source_id")
     cache = pl.DataFrame(schema=_CACHE) if stars.origin.simulated else _read_cache(stars)
-    cache = cache.drop("question").with_columns(same_ids(cache["source_id"], ids))
-    return cache.join(ids.to_frame(), on="source_id", how="semi")
+    rows = np.flatnonzero(ids.is_in(same_ids(cache["source_id"], ids).drop_nulls().implode()).to_numpy())
+    if len(rows):
+        now = _questions(stars, rows).select("source_id", "name", now="question")
+        then, present = (pl.col(name).str.strip_prefix(_METHOD) for name in ("question", "now"))
+        same_name = (pl.col("simbad_method") == "id") & (then + " ").str.starts_with(pl.col("name") + " ")
+        cache = cache.join(now, on="source_id").filter((then == present) | same_name)
+    cache = cache.head(len(rows))
+    return cache.select(same_ids(cache["source_id"], ids), *COLUMNS)
 
 
 def matches_of(stars: Stars, rows: ArrayLike | None = None) -> pl.DataFrame:
@@ -98,9 +108,9 @@ def matches_of(stars: Stars, rows: ArrayLike | None = None) -> pl.DataFrame:
 
 def _questions(stars: Stars, rows: ArrayLike) -> pl.DataFrame:
     """`identities`, and a ``question`` that changes whenever the answer may."""
-    parts = [pl.lit(_METHOD), "name", pl.col("ra").round(6), pl.col("dec").round(6)]
+    parts = ["name", pl.col("ra").round(6), pl.col("dec").round(6)]
     return identities(stars, rows).with_columns(
-        question=pl.concat_str(parts, separator=" ", ignore_nulls=True)
+        question=_METHOD + pl.concat_str(parts, separator=" ", ignore_nulls=True)
     )
 
 

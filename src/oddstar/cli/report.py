@@ -36,6 +36,7 @@ def report(
     ] = None,
     air: options.Air = None,
     wavelength_unit: options.WavelengthUnit = None,
+    force: options.Force = False,
 ) -> None:
     """Write a report of a sample, or else the paper's figures: one page, with figures and tables as files."""
     from oddstar.figures import report as reporting
@@ -53,5 +54,6 @@ def report(
         models=model or (),
         air=air,
         wavelength_unit=wavelength_unit,
+        force=force,
     )
     print(page)

@@ -1,6 +1,7 @@
 """A report as a folder: of a sample of stars, or the paper's figures for a whole atlas."""
 
 import re
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from oddstar.spectra.spectra import Spectra
 from oddstar.tables.atomic import replacing
 
 _MARKER = ".oddstar-report"
+"""Holds the checksum of each file that was written."""
 _OWN_FILE = re.compile(r"figure-(\d\d|a\d)\.(png|pdf)|table-1\.(csv|ecsv|mrt|tex)")
 
 
@@ -37,6 +39,7 @@ def report(
     models: Sequence[FilePath | Spectra] = (),
     air: bool | None = None,
     wavelength_unit: str | None = None,
+    force: bool = False,
 ) -> Path:
     """Write the report of a sample or, without `where` and `by`, the paper's figures. The atlas is only read.
 
@@ -59,6 +62,8 @@ def report(
         Up to six spectra for the paper's figure 7: files, or what `oddstar.read` gives.
     air, wavelength_unit
         Whether the wavelengths in those files are in air, and their unit, where the files do not tell.
+    force
+        Replace an earlier report whose files have been edited.
 
     Returns
     -------
@@ -74,7 +79,7 @@ def report(
         sample = choose_sample(atlas, cut, by, columns=columns, names=names, spectra=spectra, notes=notes)
     elif columns or names or spectra != SPECTRA:
         raise InputError("`columns=`, `names=` and `spectra=` are for a sample. Choose one with `where=`.")
-    _claim(folder)
+    _claim(folder, force)
     with track("Measuring", 1):
         contents = (
             sample_contents(sample, shown_in)
@@ -103,18 +108,32 @@ def read_models(atlas: Atlas, models: Sequence[FilePath | Spectra], **options: o
     return found
 
 
-def _claim(folder: Path) -> None:
+def _claim(folder: Path, force: bool) -> None:
     """Make sure before the work starts that the folder can be written, and holds nothing to lose."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not (folder / _MARKER).exists() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty and holds no earlier report. Choose another folder.")
         (folder / _MARKER).touch()
+        written = (folder / _MARKER).read_bytes().split()  # Release 0.1.0 left it empty.
+        for path in sorted(folder.iterdir()) if written and not force else ():
+            is_own = path.name == PAGE or _OWN_FILE.fullmatch(path.name)
+            if is_own and _checksum(path.read_bytes()) not in written:
+                raise InputError(
+                    f"{path} is not as oddstar wrote it. Choose another folder, or replace the report with "
+                    "`force=True`."
+                )
     except OSError as error:
         raise InputError(f"Cannot write the report in {folder}: {error.strerror}.") from error
 
 
+def _checksum(data: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(data)
+
+
 def _save(folder: Path, files: dict[str, bytes]) -> None:
+    with replacing(folder / _MARKER) as file:  # First, so that it also knows a half-written report.
+        file.write(b" ".join([(folder / _MARKER).read_bytes(), *map(_checksum, files.values())]))
     for name, data in files.items():
         with replacing(folder / name) as file:
             file.write(data)

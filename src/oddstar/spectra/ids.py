@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 
-GAIA_PREFIX = "Gaia DR3 "
 MAX_ID_LENGTH = 500
 
 # DR3 kept EDR3's ids. '123 and ="123" are the two ways to keep a number as text in a spreadsheet.

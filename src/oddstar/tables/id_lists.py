@@ -83,7 +83,9 @@ def _bare_list(text: str, source: str) -> Table:
         if numbered and not ids and line.strip() and line[0] != "#" and not re.search(r"\d", line):
             warn(f"{source}: line {number}, {line.strip()[:40]!r}, is taken for a title.")
             continue
-        cells = split_ids(re.sub(r"(^|\s)#.*", "", line))
+        cells = split_ids(bare := re.sub(r"(^|\s)#.*", "", line))
+        if len(cells) == 1 and not cells[0].isdecimal():  # A name is taken letter for letter.
+            cells = [bare.strip().strip(",; \t").strip('"')]
         if len(cells) > 1 and not all(re.fullmatch(r"(?i)(gaia\D*\d\D)?\d{10,}", cell) for cell in cells):
             raise InputError(
                 f"{source}, line {number} has several values: {line.strip()[:80]!r}. Put one id on each "
