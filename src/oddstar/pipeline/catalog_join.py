@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from oddstar.errors import InputError
 from oddstar.pipeline.catalog_match import FILE, Listing, Own
 from oddstar.spectra.bad_bins import is_fill_velocity
+from oddstar.spectra.ids import designations
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 from oddstar.spectra.spectra import Origin, Spectra
 from oddstar.store.stages import digest
@@ -148,10 +149,7 @@ def load_catalogs(
         told = ", and ".join(f"{path} is of Gaia {release}" for release, path in releases.items())
         raise InputError(f"{told}. Releases number their stars differently: use one.")
     units = {name: unit for catalog in reversed(every.values()) for name, unit in catalog.units.items()}
-    tables = {
-        path: pl.DataFrame([_converted(c, one.units, units) for c in one.table])
-        for path, one in every.items()
-    }
+    tables = {path: _to_join(catalog, units) for path, catalog in every.items()}
     listings = [Listing(path, tables[path], one.id_column, *pairs[path][1:]) for path, one in given.items()]
     if found:
         table = pl.concat([tables[path] for path in found], how="diagonal_relaxed")
@@ -172,6 +170,14 @@ def are_gaia_ids(ids: pl.Series, origin: Origin) -> bool:
     """Whether ids name real Gaia sources, rather than simulated stars or a user's own numbering."""
     real = origin.gaia_rvs and not origin.simulated
     return real and ids.dtype.is_integer() and bool((ids >= _FIRST_GAIA_ID).all())
+
+
+def _to_join(catalog: Catalog, units: Mapping[str, str]) -> pl.DataFrame:
+    """In the build's units, and with the designations that tell an atlas its release."""
+    table = pl.DataFrame([_converted(column, catalog.units, units) for column in catalog.table])
+    if catalog.release and "designation" not in table.columns and table["source_id"].dtype == pl.Int64:
+        return table.with_columns(designations(table["source_id"], catalog.release))
+    return table
 
 
 def _ratio(unit: str, wanted: str) -> float | None:

@@ -9,7 +9,6 @@ from pathlib import Path
 import polars as pl
 
 from oddstar.progress import warn
-from oddstar.spectra.ids import designations
 from oddstar.spectra.releases import named_release
 from oddstar.tables.columns import clean_column
 from oddstar.tables.escapes import PROVENANCE, from_ascii, unguard_formulas
@@ -74,10 +73,8 @@ def read_catalog(path: str | os.PathLike[str], id_column: str | None = None) -> 
     columns = _by_lower_name([column for column in others if _is_wanted(column, str(path))], str(path))
     cleaned = _without_fill_values([clean_column(c).alias(name) for name, c in columns.items()], str(path))
     frame = pl.DataFrame([pl.Series("source_id", ids), *cleaned])
-    if "designation" in frame.columns:
-        release = release or named_release(frame["designation"], frame["source_id"])
-    elif release and ids.dtype.kind == "i":
-        frame = frame.with_columns(designations(frame["source_id"], release))
+    if "designation" in frame.columns and not release:
+        release = named_release(frame["designation"], frame["source_id"])
     units = {name: str(table.units[c.name]) for name, c in columns.items() if c.name in table.units}
     return Catalog(_each_star_once(frame, str(path)), units, key.name.strip(), release)
 
