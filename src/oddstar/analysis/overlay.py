@@ -77,7 +77,7 @@ def observe(
 
 
 def match_level(
-    grid: NDArray[np.float64], flux: NDArray[np.float64], target: NDArray[np.float64] | None, how: Match
+    grid: NDArray[np.float64], flux: NDArray[np.float64], target: NDArray[np.floating] | None, how: Match
 ) -> NDArray[np.float64]:
     """Scale a spectrum to the continuum or the median of `target`, or of a flat spectrum at 1."""
     if how not in ("continuum", "median", "none"):

@@ -6,12 +6,13 @@ from typing import Any
 from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Section, Table
 from oddstar.figures.labels import WavelengthUnit
-from oddstar.figures.paper.findings import TITLE
 from oddstar.spectra.spectra import Origin
 from oddstar.store.manifest import DEFAULT_MAP
 from oddstar.tables.credits import SIMBAD_CREDIT
 
 Info = dict[str, Any]
+
+PAPER = "Exploration of groups and outliers in Gaia RVS stellar spectra with metric learning"
 
 _NORMALIZED = {
     "none": "used as given",
@@ -27,7 +28,7 @@ def methods(atlas: Atlas, unit: WavelengthUnit, *, simbad: bool) -> list[Section
     info = atlas.info()
     release = " (Gaia Collaboration 2023, A&A 674, A1)" * (atlas.stars.gaia_release == "DR3")
     credits = [
-        f"The method is that of “{TITLE}” (data: doi:10.5281/zenodo.16043466), which builds on Baron & "
+        f"The method is that of “{PAPER}” (data: doi:10.5281/zenodo.16043466), which builds on Baron & "
         "Poznanski (2017) and Reis et al. (2018). It uses random forests (Breiman 2001) and UMAP (McInnes et "
         "al. 2018).",
         info["credit"],

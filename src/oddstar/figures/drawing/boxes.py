@@ -64,8 +64,8 @@ class Box:
 
     def line(self, x: ArrayLike, y: ArrayLike, color: str = INK, **style: Any) -> None:
         """Draw a line, broken at NaN."""
-        style = {"linewidth": 0.6, "solid_capstyle": "butt", "transform": self.transform} | style
-        self.figure.add_artist(Line2D(x, y, color=color, **style))
+        usual: dict[str, Any] = {"linewidth": 0.6, "solid_capstyle": "butt", "transform": self.transform}
+        self.figure.add_artist(Line2D(x, y, color=color, **usual | style))
 
     def fill(self, pixels: NDArray[np.uint8]) -> None:
         """Put (rows, columns, 4) colors at its corner, one to each dot of the figure, with row 0 on top."""
@@ -106,5 +106,6 @@ class _Bitmap(Artist):
 
     def draw(self, renderer: RendererBase) -> None:
         context = renderer.new_gc()
-        renderer.draw_image(context, *self.get_transform().transform((0, 0)), self._pixels)
+        x, y = self.get_transform().transform((0, 0))
+        renderer.draw_image(context, x, y, self._pixels)
         context.restore()

@@ -4,7 +4,7 @@ import io
 import struct
 import threading
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -20,7 +20,8 @@ Format = Literal["png", "pdf"]
 
 _DRAWING = threading.Lock()
 """Matplotlib's settings, fonts and formula parser are shared by all threads."""
-_DEFAULTS = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
+_SETTINGS: Any = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
+_SETTINGS |= SETTINGS
 
 
 def render(
@@ -32,7 +33,7 @@ def render(
     dpi: int = DPI,
 ) -> list[bytes]:
     """Let `draw` fill a new figure, and return its file in each format. Safe to call from any thread."""
-    with _DRAWING, matplotlib.rc_context(_DEFAULTS | SETTINGS):
+    with _DRAWING, matplotlib.rc_context(_SETTINGS):
         figure = Figure(inches, dpi=dpi)
         box = Box(figure, 0, 0, *inches).inset(top=0.04)
         if simulated:

@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from oddstar.figures.drawing.boxes import Box
 from oddstar.figures.drawing.lettering import fitted, width_of
 from oddstar.figures.drawing.rulers import Ruler, Ticks
-from oddstar.figures.drawing.style import POINTS, SMALL_POINTS
+from oddstar.figures.drawing.style import INK, POINTS, SMALL_POINTS
 
 Floats = NDArray[np.float64]
+Point = tuple[float, float]
 
 # Inches.
 BELOW, RIGHT, ABOVE = 0.38, 0.14, 0.06
@@ -53,8 +54,13 @@ class Plot:
         return self._to_inches.transform(places)
 
     def line(self, x: ArrayLike, y: ArrayLike, color: str, **style: Any) -> None:
-        """Draw a line, broken at NaN, or with ``linestyle="none"`` its markers."""
+        """Draw a line, broken at NaN."""
         self.box.line(x, y, color, **self._clipped, **style)
+
+    def dots(self, places: ArrayLike, size: float, fill: str) -> None:
+        """Draw a ring at each of (n, 2) places. `size` is in points."""
+        x, y = np.transpose(places)
+        self.line(x, y, INK, linestyle="none", marker="o", markersize=size, markerfacecolor=fill, mew=0.6)
 
     def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, color: str, opacity: float) -> None:
         """Shade between two curves, wherever both are known."""
@@ -69,7 +75,7 @@ class Plot:
     def frame(self, *, numbered: bool = True) -> None:
         """Draw the frame, ticks and labels; without `numbered`, nothing below the frame."""
         box, width, height = self.box, self.box.width, self.box.height
-        strokes = [((0, 0), (width, 0)), ((width, 0), (width, height))]
+        strokes: list[tuple[Point, Point]] = [((0, 0), (width, 0)), ((width, 0), (width, height))]
         strokes += [((width, height), (0, height)), ((0, height), (0, 0))]
         for place, text in self._bottom_ticks():
             x = self.inches([place, 0])[0]
@@ -81,7 +87,7 @@ class Plot:
             strokes += [((0, y), (_TICK, y)), ((width, y), (width - _TICK, y))] * (self.y.names is None)
             box.text(-_GAP, y - 0.035, text, SMALL_POINTS, ha="right")
         points = np.concatenate([[*stroke, (np.nan, np.nan)] for stroke in strokes])
-        box.line(*points.T, solid_capstyle="projecting", zorder=2.5)
+        box.line(points[:, 0], points[:, 1], solid_capstyle="projecting", zorder=2.5)
         if numbered:
             box.text(width / 2, -0.3, fitted(self.x.label, POINTS, width + 0.3), ha="center")
         label_beside(box, 0.15 - room_beside(self.y, height), self.y.label)
@@ -98,7 +104,7 @@ class Plot:
 
     @property
     def _inside(self) -> Bbox:
-        return Bbox([[0, 0], [self.box.width, self.box.height]])
+        return Bbox.from_bounds(0, 0, self.box.width, self.box.height)
 
     @cached_property
     def _clipped(self) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from matplotlib.patheffects import withStroke
 
 from oddstar.figures.drawing.lettering import width_of
 from oddstar.figures.drawing.plots import Floats, Plot
-from oddstar.figures.drawing.style import INK
 
 # Lengths are in points.
 _FONT = 7.5
@@ -20,7 +19,7 @@ _LEADER_DOTS = 20
 
 def draw_marks(plot: Plot, places: Floats, texts: Sequence[str]) -> None:
     """Ring the stars at (n, 2) places and label them. Stars too close to tell apart share a label."""
-    plot.line(*places.T, INK, linestyle="none", marker="o", markersize=6, markerfacecolor="none", mew=0.6)
+    plot.dots(places, 6, "none")
     points, size = 72 * plot.inches(places), 72 * np.array([plot.box.width, plot.box.height])
     labels, dots = np.empty((0, 4)), points
     for first, members in _knots(points).items():
@@ -31,9 +30,12 @@ def draw_marks(plot: Plot, places: Floats, texts: Sequence[str]) -> None:
         dots = np.vstack([dots, np.linspace(points[first], spot, _LEADER_DOTS)])
         way = spot - points[first]
         shares = [3 / np.linalg.norm(way), 1 - 1 / np.abs(way / half).max()]  # From the ring to the label.
-        plot.box.line(*(points[first] + np.outer(shares, way)).T / 72, linewidth=0.4)
+        x, y = (points[first] + np.outer(shares, way)).T / 72
+        plot.box.line(x, y, linewidth=0.4)
         halo = [withStroke(linewidth=2, foreground="white")]
-        plot.box.text(*spot / 72, "\n".join(lines), _FONT, ha="center", va="center", path_effects=halo)
+        plot.box.text(
+            spot[0] / 72, spot[1] / 72, "\n".join(lines), _FONT, ha="center", va="center", path_effects=halo
+        )
 
 
 def listed(texts: Sequence[str]) -> str:

@@ -40,8 +40,8 @@ class ColorBar:
 
     def colors(self) -> Floats:
         """(shades, 4), without the end that would vanish on white."""
-        ends = (0.05, 0.95) if self.colormap == "RdBu" else (0, 0.92)
-        return np.asarray(matplotlib.colormaps[self.colormap](np.linspace(*ends, raster.SHADES)))
+        low, high = (0.05, 0.95) if self.colormap == "RdBu" else (0, 0.92)
+        return np.asarray(matplotlib.colormaps[self.colormap](np.linspace(low, high, raster.SHADES)))
 
 
 @dataclass(frozen=True)
@@ -105,20 +105,20 @@ class ScatterPanel:
 
     def _mark(self, plot: Plot) -> None:
         for outline in self.outlines:
-            plot.line(*np.vstack([outline, outline[:1]]).T, INK, linestyle=DASHES)
-        dots = {"linestyle": "none", "marker": "o", "markeredgewidth": 0.5}
+            x, y = np.vstack([outline, outline[:1]]).T
+            plot.line(x, y, INK, linestyle=DASHES)
         if self.sun:
-            plot.line([0], [0], INK, markersize=7, markerfacecolor="white", **dots)
-            plot.line([0], [0], INK, markersize=1, **dots)
+            plot.dots([(0, 0)], 7, "white")
+            plot.dots([(0, 0)], 1, INK)
         if len(self.around):
             star, neighbors = np.split(self._places(self.around), [1])
-            plot.line(*neighbors.T, INK, markersize=3, markerfacecolor="white", **dots)
-            plot.line(*star.T, INK, markersize=7, markerfacecolor=WARM, **dots)
+            plot.dots(neighbors, 3, "white")
+            plot.dots(star, 7, WARM)
         if self.marks:
             places = self._places([mark.row for mark in self.marks])
             inches = plot.inches(places)
             seen = np.flatnonzero(((inches >= 0) & (inches <= [plot.box.width, plot.box.height])).all(axis=1))
-            draw_marks(plot, places[seen], [self.marks[i].text for i in seen])
+            draw_marks(plot, places[seen], [self.marks[i].text for i in seen.tolist()])
 
     def _places(self, rows: Sequence[int]) -> Floats:
         return np.column_stack([self.x.places[list(rows)], self.y.places[list(rows)]])

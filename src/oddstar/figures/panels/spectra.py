@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -125,7 +125,7 @@ def _fitting(label: str, curves: Sequence[Curve], bins: slice) -> Ruler:
 def _draw_curve(plot: Plot, x: Floats, curve: Curve, bins: slice) -> None:
     if curve.band:
         plot.band(x, curve.band[0][bins], curve.band[1][bins], curve.color, 0.2)
-    style = {
+    style: dict[str, dict[str, Any]] = {
         "line": {"linewidth": 0.5},
         "dashes": {"linewidth": 0.7, "linestyle": DASHES},
         "bar": {"linewidth": 0, "marker": "s", "markersize": 2, "markeredgewidth": 0},

@@ -10,7 +10,6 @@ from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Exhibit, Omission, Section, Table
 from oddstar.figures.paper.splits import Split
 
-TITLE = "Exploration of groups and outliers in Gaia RVS stellar spectra with metric learning"
 STARS = 312_295
 IDENTICAL_STARS = 474
 

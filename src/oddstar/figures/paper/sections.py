@@ -3,7 +3,7 @@
 from oddstar.atlas.atlas import Atlas
 from oddstar.figures.exhibits import Contents, Section
 from oddstar.figures.labels import WavelengthUnit
-from oddstar.figures.methods import methods
+from oddstar.figures.methods import PAPER, methods
 from oddstar.figures.paper import classes, findings, overview, weirdest
 from oddstar.store.provenance import header
 from oddstar.tables.journals import tabular
@@ -30,6 +30,6 @@ def paper_contents(atlas: Atlas, models: classes.Models, unit: WavelengthUnit, *
     }
     opening = (
         f"An oddstar atlas of {len(atlas):,} stars. Figures are numbered as their counterparts in "
-        f"“{findings.TITLE}”, whose figure 4 is a picture of its portal."
+        f"“{PAPER}”, whose figure 4 is a picture of its portal."
     )
     return Contents(atlas.path.resolve().name, opening, sections, tables)
