@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from oddstar.atlas.atlas import open as open
     from oddstar.atlas.building import build as build
     from oddstar.errors import InputError as InputError
+    from oddstar.figures.preview import preview as preview
     from oddstar.figures.report import report as report
     from oddstar.formats.reading import read as read
     from oddstar.metric.estimator import UnsupervisedForest as UnsupervisedForest
@@ -24,6 +25,7 @@ _MODULES = {
     "build": "atlas.building",
     "fetch": "archives.fetch",
     "open": "atlas.atlas",
+    "preview": "figures.preview",
     "read": "formats.reading",
     "report": "figures.report",
     "show": "portal.notebook",

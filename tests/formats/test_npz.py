@@ -101,7 +101,7 @@ def test_no_pickle_is_ever_loaded(tmp_path):
         ({"flux": STARS.flux.astype(str)}, "must be numbers"),
         ({"flux_error": STARS.flux[:2]}, "flux_error has shape (2, 2401)"),
         ({"source_id": STARS.source_id.astype(float)}, "stored as a float"),
-        ({"wavelength": np.ones(2401)}, "out of order"),
+        ({"wavelength": np.full(2401, 500)}, "out of order"),
     ],
 )
 def test_wrong_arrays_are_refused(tmp_path, changes, cause):

@@ -60,7 +60,23 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, text):
         ("", 1, {"air": True}, True, ["taken to be nm", "taken to be in air"]),
         ("", 1e-3, {}, False, ["taken to be micron", "taken to be in vacuum"]),
         ("", 1e-9, {"wavelength_unit": "m"}, False, ["taken to be m;", "taken to be in vacuum"]),
-        ("wave_air[nm] flux\n", 1, {"air": False, "wavelength_unit": "angstrom"}, True, []),
+        ("wave_air[nm] flux\n", 1, {}, True, []),
+        (
+            "wave_air[nm] flux\n",
+            10,
+            {"air": False, "wavelength_unit": "angstrom"},
+            False,
+            ["stated as nm, but `wavelength_unit=` made it angstrom", "in air, but `air=False` overrode"],
+        ),
+        ("# wavelengths converted from air to vacuum\n", 10, {}, False, ["taken to be angstrom"]),
+        ("# VACUUM = T\n# Wavelength (Angstrom)\n", 10, {}, False, []),
+        (
+            "# wavelengths not converted to vacuum\n",
+            10,
+            {},
+            True,
+            ["prose", "angstrom", "taken to be in air"],
+        ),
         ("# vacuum wavelengths\n# wavelength flux\n# angstroms\n", 10, {}, False, []),
     ],
 )
@@ -96,7 +112,8 @@ def test_a_file_without_an_id_is_named_for_itself(tmp_path, name, expected):
     ("text", "cause"),
     [
         ("1500 1\n1600 2\n", "`wavelength_unit=`"),
-        ("0 1\n1 2\n2 3\n", "`wavelength_unit=`"),
+        ("0 1\n1 2\n2 3\n", "only count the bins"),
+        ("950 1\n1000 2\n", "`wavelength_unit=`"),
         ("500 1\n502 1\n501 1\n503 1\n", "502 is followed by 501"),
         ("500 1\n500 1\n", "out of order"),
         ("500 1\n", "at least 2 bins"),
@@ -106,10 +123,10 @@ def test_a_file_without_an_id_is_named_for_itself(tmp_path, name, expected):
         ("500;1,234\n501;2,345\n", "line 1 has '1,234'"),
         ("500 1 2 3\n501 1 2 3\n", "4 columns of numbers and no names"),
         ("wave,flux\n500,1\n,2\n502,1\n", "wavelength of bin 2 is missing"),
-        ("wave [Hz],flux\n500,1\n501,2\n", "'hz'"),
+        ("wave [kg],flux\n500,1\n501,2\n", "'kg'"),
         ("wave,flux,FLUX\n500,1,1\n501,2,2\n", "two columns named 'flux'"),
         ("wave,flux\n", "no rows"),
-        ("time,flux\n5000,1\n5001,2\n", "none is the wavelength"),
+        ("time,flux\n5000,1\n5001,2\n", "`columns='wavelength=NAME'`"),
         ("source_id,teff\n5000,5777\n5001,4000\n", "`catalog=`"),
     ],
 )
@@ -119,7 +136,7 @@ def test_text_that_cannot_be_trusted_is_refused(tmp_path, text, cause):
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)
 @given(
-    st.lists(st.floats(width=32, allow_infinity=False).filter(bool), min_size=2, max_size=20),
+    st.lists(st.floats(width=32, min_value=-8, max_value=8).filter(bool), min_size=2, max_size=20),
     st.sampled_from([" ", "\t", ",", ";", ", "]),
     st.sampled_from(["{!r}", "{:.9e}", "{:.20E}"]),
 )
@@ -140,11 +157,11 @@ def image(folder, cards, data=FLUX, extensions=()):
     [
         ({"CRVAL1": 5005, "CDELT1": 10}, air_to_vacuum(NM)),
         ({"CRVAL1": 5025, "CD1_1": 10, "CDELT1": 1, "CRPIX1": 3, "VACUUM": True}, NM),
-        ({"CRVAL1": 500.5, "CDELT1": 1, "CUNIT1": "nm", "CTYPE1": "AWAV"}, air_to_vacuum(NM)),
+        ({"CRVAL1": 500.5, "CDELT1": 1, "CUNIT1": "nm", "CTYPE1": "AWAV", "CRPIX1": 1}, air_to_vacuum(NM)),
         ({"CRVAL1": 5.005e-7, "CDELT1": 1, "PC1_1": 1e-9, "CUNIT1": "m"}, NM),
         ({"CRVAL1": 3.7, "CD1_1": 0.01, "DC-FLAG": 1, "VACUUM": True}, 10 ** (2.7 + 0.01 * np.arange(4))),
         (
-            {"CRVAL1": 500, "CDELT1": 5, "CTYPE1": "WAVE-LOG", "CUNIT1": "nm"},
+            {"CRVAL1": 500, "CDELT1": 5, "CTYPE1": "WAVE-LOG", "CUNIT1": "nm", "CRPIX1": 1},
             500 * np.exp(0.01 * np.arange(4)),
         ),
     ],
@@ -186,7 +203,7 @@ def test_a_table_with_its_arrays_in_one_row_is_one_star(tmp_path):
     )
     hdu.header["TUCD1"] = "em.wl;obs.atmos"
     hdu.writeto(tmp_path / "eso.fits")
-    spectra = read(tmp_path, air=False)
+    spectra = read(tmp_path)
     assert spectra.source_id.tolist() == ["eso"]
     np.testing.assert_allclose(spectra.wavelength, air_to_vacuum(NM))
 

@@ -82,7 +82,7 @@ def test_missing_files_and_empty_folders_are_named(tmp_path):
         (b"<?xml version='1.0'?><Error>NoSuchKey</Error>", "no VOTable"),
         (b"<?xml version='1.0'?><!DOCTYPE a [<!ENTITY b 'c'>]><VOTABLE>&b;</VOTABLE>", "entities"),
         (b"\x89PNG\r\n\x1a\n\0\0", "no format that holds spectra"),
-        (b"\x89HDF\r\n", "HDF5"),
+        (b"\x89HDF\r\n", "damaged"),
         (b"\x93NUMPY\1\0", "numpy.savez"),
         (SPECTRUM.encode("utf-16"), "UTF-8"),
         (b"Dear colleague,\nthe spectra follow.\n", "holds no spectrum"),

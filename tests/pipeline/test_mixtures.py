@@ -79,7 +79,7 @@ def test_stars_without_errors_are_named_and_cost_the_others_nothing(tmp_path, mo
 @pytest.mark.parametrize("large", [0, 32e6])
 def test_shifted_stars_get_one_grid_however_they_are_split_among_files(tmp_path, monkeypatch, large):
     monkeypatch.setattr(inputs, "_LARGE_SOURCE", large)
-    monkeypatch.setattr("oddstar.formats.npz.batch_stars", lambda bins: 16)
+    monkeypatch.setattr("oddstar.formats.binary.named_arrays.batch_stars", lambda bins: 16)
     spectra = plain(rv=np.random.default_rng(2).normal(0, 40, 120))
     settings = {"window": None, "velocity_column": "rv"}
     one = build(save(tmp_path / "one.npz", spectra), tmp_path / "one", **settings)

@@ -101,7 +101,7 @@ def test_what_was_assumed_about_the_new_files_is_said(stars, tmp_path, capsys):
 
 def test_a_skipped_file_gives_no_star_even_if_it_fails_only_at_its_end(stars, tmp_path, monkeypatch):
     monkeypatch.setattr("oddstar.pipeline.ingest.inputs._LARGE_SOURCE", 0)
-    monkeypatch.setattr("oddstar.formats.npz.batch_stars", lambda bins: 1)
+    monkeypatch.setattr("oddstar.formats.binary.named_arrays.batch_stars", lambda bins: 1)
     monkeypatch.setenv("ODDSTAR_THREADS", "1")
     good, bad = survey(2, 120), save(tmp_path / "bad.npz", bare(survey(20, 130)))
     data = bytearray(bad.read_bytes())

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -267,6 +268,9 @@ class Atlas:
         air: bool | None = None,
         wavelength_unit: str | None = None,
         grid: tuple[float, float] | None = None,
+        columns: str | Mapping[str, str | int | None] | None = None,
+        hdu: int | str | None = None,
+        wavelengths: str | os.PathLike[str] | None = None,
         skip_bad: bool = False,
     ) -> pl.DataFrame:
         """Give new spectra the atlas's own preparation, then its scores, neighbors and a place: a row each.
@@ -279,7 +283,7 @@ class Atlas:
         resample : accept spectra on another grid. An atlas that resampled its own survey does so unasked.
         neighbors : how many of the atlas's nearest stars to list
         catalog, id_column : a table with the new stars' S/N or velocities, if the atlas took those from one
-        normalize, air, wavelength_unit, grid, skip_bad : for files that need other settings than the atlas's
+        normalize, air, wavelength_unit, grid, columns, hdu, wavelengths, skip_bad : if not the atlas's own
         """
         keywords = dict(locals())
         from oddstar.pipeline.scoring import score

@@ -1,6 +1,7 @@
 """`oddstar.build`, with every setting that it takes."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 
 from oddstar.atlas.atlas import Atlas, FilePath
 from oddstar.pipeline.run import build_atlas
@@ -26,6 +27,9 @@ def build(
     air: bool | None = None,
     wavelength_unit: str | None = None,
     grid: tuple[float, float] | None = None,
+    columns: str | Mapping[str, str | int | None] | None = None,
+    hdu: int | str | None = None,
+    wavelengths: str | os.PathLike[str] | None = None,
     skip_bad: bool | None = None,
     trees: int | None = None,
     max_features: float | None = None,
@@ -60,7 +64,7 @@ def build(
     normalize, rest_frame : by default, what the files' format needs
     velocity_column : shift by this catalog column: km/s, or a redshift if named ``z``
     min_parallax_over_error : below this (5), ``abs_g`` and ``galactic_x/y/z`` are left empty
-    air, wavelength_unit, grid, skip_bad : as for `oddstar.read`
+    air, wavelength_unit, grid, columns, hdu, wavelengths, skip_bad : as for `oddstar.read`
     trees, max_features, min_samples_split, max_real, fake_share : see `ForestSettings`
     map_name, neighbors, min_dist, max_fit : a map (the first by default) and its `MapSettings`
     seed : the same seed (0) gives the same atlas

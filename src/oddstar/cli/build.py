@@ -80,6 +80,9 @@ def build(
     air: options.Air = None,
     wavelength_unit: options.WavelengthUnit = None,
     grid: options.Grid = None,
+    columns: options.Columns = None,
+    hdu: options.Hdu = None,
+    wavelengths: options.Wavelengths = None,
     skip_bad: options.SkipBad = None,
     trees: Annotated[int | None, _setting("Trees in the forest.", ForestSettings.trees)] = None,
     max_features: Annotated[
@@ -158,6 +161,9 @@ def score(
     air: options.Air = None,
     wavelength_unit: options.WavelengthUnit = None,
     grid: options.Grid = None,
+    columns: options.Columns = None,
+    hdu: options.Hdu = None,
+    wavelengths: options.Wavelengths = None,
     skip_bad: options.SkipBad = False,
     force: options.Force = False,
 ) -> None:

@@ -29,15 +29,24 @@ HowToNormalize = Annotated[
     typer.Option(help="By default, what the files' format needs."),
 ]
 Air = Annotated[
-    bool | None, typer.Option("--air/--vacuum", help="What the wavelengths are, where files do not tell.")
+    bool | None, typer.Option("--air/--vacuum", help="What the wavelengths are, whatever files say.")
 ]
 WavelengthUnit = Annotated[
-    str | None, typer.Option(metavar="UNIT", help="Such as nm or angstrom, where files do not tell.")
+    str | None, typer.Option(metavar="UNIT", help="Such as nm or angstrom, whatever files say.")
 ]
 Grid = Annotated[
     tuple[float, float] | None,
     typer.Option(metavar="FIRST LAST", help="First and last wavelength in nm, for tables that give none."),
 ]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ROLE=NAME,...",
+        help="Name or number of the id, wavelength, flux, error, ivar, variance, mask, good.",
+    ),
+]
+Hdu = Annotated[str | None, typer.Option(metavar="N", help="Number or name of the FITS extension of flux.")]
+Wavelengths = Annotated[Path | None, typer.Option(metavar="FILE", help="One grid for all files of flux.")]
 SkipBad = Annotated[
     bool | None, typer.Option("--skip-bad", help="Leave out files that cannot be read, and list them.")
 ]

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from oddstar.errors import InputError
 from oddstar.figures.drawing.lettering import Formula
-from oddstar.formats.options import unit_name
+from oddstar.formats.units import unit_name
 
 _LABELS = {
     "weirdness": "Weirdness",

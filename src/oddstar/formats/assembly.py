@@ -2,23 +2,30 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
+from oddstar.formats.masks import NEARLY_ALL, blank_fill_values
 from oddstar.formats.options import ReadOptions
+from oddstar.formats.segments import in_order, join_segments
 from oddstar.formats.sources import Source
 from oddstar.formats.wavelengths import Axis, even_grid, in_vacuum
 from oddstar.spectra.ids import parse_ids
-from oddstar.spectra.joining import join_arms
 from oddstar.spectra.spectra import Origin, Spectra
 
-Flux = NDArray[np.float32]
 
-# Fewer zeros in a row than this could be measurements.
-_PADDING_RUN = 5
+class Taken(NamedTuple):
+    """In words, what in a file was taken for each part of its spectra. Empty if nothing was."""
+
+    id: str
+    wavelength: str
+    flux: str
+    error: str = ""
+    mask: str = ""
+    unused: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Found:
     flux: NDArray[Any]
     flux_error: NDArray[Any] | None
     origin: Origin
+    taken: Taken
     bad: Any = None
     columns: dict[str, Any] = field(default_factory=dict)
     """Each (n,), or one value for all."""
@@ -40,64 +48,77 @@ class Found:
     """The rest of the same stars' spectra."""
 
 
-def assemble(found: Found, source: Source, options: ReadOptions) -> Spectra:
-    """Spectra with rising wavelengths in vacuum nm, and NaN where `bad` or infinite."""
-    if found.arms:
-        return join_arms([assemble(arm, source, options) for arm in (replace(found, arms=()), *found.arms)])
-    wavelength, assumed = _wavelengths(found, options)
-    source_id = id_from_name(source) if found.source_id is None else found.source_id
-    rising = slice(None, None, 1 if wavelength[0] < wavelength[-1] else -1)
-    flux, error = (
-        None if values is None else np.ascontiguousarray(_measured(values, found.bad, name)[:, rising])
-        for name, values in (("flux", found.flux), ("flux error", found.flux_error))
-    )
-    assert flux is not None
-    columns = {name: np.full(len(source_id), values) for name, values in found.columns.items()}
-    velocity = None if found.velocity is None else np.full(len(source_id), found.velocity, np.float64)
-    origin = assuming(found.origin, *assumed)
-    return Spectra(source_id, wavelength[rising].copy(), flux, error, columns, velocity, origin)
-
-
-def _wavelengths(found: Found, options: ReadOptions) -> tuple[NDArray[np.float64], tuple[str, ...]]:
-    bins = found.flux.shape[-1]
-    if found.axis is not None:
-        return in_vacuum(found.axis, options)
-    if options.grid is None:
+def with_wavelengths(found: Found, options: ReadOptions, given: Axis | None) -> Found:
+    """With the wavelengths that the options give, where they apply. `given` are those of `wavelengths=`."""
+    bins, own = found.flux.shape[-1], found.axis
+    if own is not None and (own.fixed or found.arms):
+        return found
+    if given is not None and len(given.values) == bins:
+        differs = own is not None and not np.array_equal(own.values, given.values)
+        note = ("A file's own wavelengths were replaced by those of `wavelengths=`.",) * differs
+        axis, named = replace(given, assumptions=given.assumptions + note), "those of `wavelengths=`"
+    elif options.grid and (own is None or any("`grid=`" in line for line in own.assumptions)):
+        first, last = options.grid
+        spread = f"The {bins} bins were spread evenly from {first:g} to {last:g} nm, as `grid=` says."
+        axis, named = Axis(even_grid(first, last, bins), "nm", False, (spread,), fixed=True), "`grid=`"
+    elif own is not None:
+        kept = ("A file with wavelengths for another number of bins than `wavelengths=` kept its own.",)
+        return replace(found, origin=assuming(found.origin, *kept)) if given else found
+    elif given is not None:
+        raise InputError(f"it has {bins} bins, but the file of `wavelengths=` has {len(given.values)}.")
+    else:
         raise InputError(
-            f"it gives no wavelengths for its {bins} bins. Give the first and last with `grid=`."
+            f"it gives no wavelengths for its {bins} bins. Name them with `columns='wavelength=NAME'`, "
+            "give a file of them with `wavelengths=`, or give the first and last with `grid=`."
         )
-    first, last = options.grid
-    assumed = f"No wavelengths are given: the {bins} bins were spread evenly from {first:g} to {last:g} nm"
-    return even_grid(first, last, bins), (f"{assumed}, as `grid=` says.",)
+    return replace(found, axis=axis, taken=found.taken._replace(wavelength=named))
 
 
-def _measured(values: NDArray[Any], bad: NDArray[np.bool_] | None, name: str) -> Flux:
-    if values.dtype.kind not in "fiu":
-        raise InputError(f"its {name} must be numbers, not {values.dtype}.")
+def assemble(found: Found, source: Source, options: ReadOptions) -> Spectra:
+    """Spectra with rising wavelengths in vacuum nm, and NaN where nothing was measured."""
+    source_id, assumed = found.source_id, []
+    if source_id is None:
+        source_id = id_from_name(source)
+        if source.distinct_name:
+            assumed.append("Some files share a name, so their ids include what tells them apart.")
+    segments = []
+    for arm in (found, *found.arms):
+        assert arm.axis is not None
+        wavelength, of_wavelengths = in_vacuum(arm.axis, options)
+        flux, error, of_flux = _measured(arm)
+        ordered, of_order = in_order(Spectra(source_id, wavelength, flux, error), arm.axis.values)
+        segments += ordered
+        assumed += [*arm.origin.assumptions, *of_wavelengths, *of_flux, *of_order]
+    return replace(
+        join_segments(segments),
+        columns={name: np.full(len(source_id), values) for name, values in found.columns.items()},
+        velocity=None if found.velocity is None else np.full(len(source_id), found.velocity, np.float64),
+        origin=replace(found.origin, assumptions=tuple(dict.fromkeys(assumed))),
+    )
+
+
+def _measured(found: Found) -> tuple[NDArray[np.float32], NDArray[np.float32] | None, list[str]]:
+    """The flux and its errors as (n, bins), and what was assumed."""
     with np.errstate(over="ignore", invalid="ignore"):
-        single = np.array(values, np.float32, order="C", ndmin=2)
-    missing = np.isinf(single)
-    if bad is not None:
-        if bad.size != single.size:
-            raise InputError(f"its mask has shape {bad.shape}, but its {name} has {values.shape}.")
-        missing |= bad.reshape(single.shape)
-    single[missing] = np.nan
-    return single
-
-
-def from_inverse_variance(inverse_variance: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Standard deviations, and which bins have no weight."""
-    bad = ~(inverse_variance > 0)
-    return np.where(bad, np.nan, inverse_variance).astype(np.float64) ** -0.5, bad
-
-
-def zero_padding(flux: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which bins of one spectrum are in a run of exact zeros, as files without a mask mark their gaps."""
-    zero = flux == 0
-    if len(flux) < _PADDING_RUN or not zero.any():
-        return np.zeros(len(flux), bool)
-    run = np.ones(_PADDING_RUN, np.int64)
-    return np.convolve(np.convolve(zero, run, "valid") == _PADDING_RUN, run) > 0
+        flux = np.array(found.flux, np.float32, order="C", ndmin=2)
+        error = (
+            None if found.flux_error is None else np.array(found.flux_error, np.float32, ndmin=2, order="C")
+        )
+    missing = np.isinf(flux) if error is None else np.isinf(flux) | np.isinf(error)
+    if found.bad is not None:
+        missing |= found.bad.reshape(flux.shape)
+    assumed = []
+    if np.count_nonzero(missing) > NEARLY_ALL * missing.size:
+        assumed.append(f"Nearly all bins of some spectra are masked, by {found.taken.mask or 'infinities'}.")
+    flux[missing] = np.nan
+    if fills := blank_fill_values(flux):
+        assumed += [
+            f"A flux of {fill:g} was taken to mark a bin that was not measured." for fill in fills[:3]
+        ]
+        missing = np.isnan(flux)
+    if error is not None:
+        error[missing] = np.nan
+    return flux, error, assumed
 
 
 def one_id(value: object) -> NDArray[Any]:
@@ -112,10 +133,9 @@ def one_id(value: object) -> NDArray[Any]:
 
 
 def id_from_name(source: Source) -> NDArray[Any]:
-    """The id of a star whose file gives none: the file's name, less its suffixes."""
-    stem = re.sub(r"(?<=.)(\.[a-z]\w{0,6})?(\.gz)?$", "", source.file_name, flags=re.IGNORECASE)
+    """The id of a star whose file gives none."""
     try:
-        return one_id(stem)
+        return one_id(source.distinct_name or source.stem)
     except InputError:  # A name such as 5777.5.txt is no rounded id.
         return np.array([source.file_name])
 

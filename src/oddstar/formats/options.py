@@ -1,43 +1,73 @@
 """What users can tell the readers that a file cannot."""
 
 import math
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from oddstar.errors import InputError
+from oddstar.formats.units import UNITS_PER_NM, spectral_unit, unit_name
 
-UNITS_PER_NM = {"nm": 1.0, "angstrom": 10.0, "micron": 1e-3, "m": 1e-9}
+ROLES = ("id", "wavelength", "flux", "error", "ivar", "variance", "mask", "good")
+"""The parts that a column can play. A mask is 0 in good bins, and ``good`` is 0 in bad ones."""
+NO_COLUMN = "none"
+"""In the place of a column's name: let no column play this part."""
 
-_SPELLINGS = {
-    "nm": ("nm", "nanometer", "nanometre"),
-    "angstrom": ("angstrom", "ångström", "angstroem", "ang", "aa", "a", "å", "0.1nm", "0.1 nm"),
-    "micron": ("micron", "um", "µm", "μm", "micrometer", "micrometre"),
-    "m": ("m", "meter", "metre"),
-}
+Columns = str | Mapping[str, str | int | None]
+Chosen = tuple[tuple[str, str], ...]
+"""Pairs of a role and the lower-case name or number of its column."""
 
-
-def unit_name(spelling: str) -> str | None:
-    """The key of `UNITS_PER_NM` for a unit as files and people spell it, or None."""
-    word = spelling.strip().lower().removesuffix("s")
-    return next((name for name, words in _SPELLINGS.items() if word in words), None)
+_OTHER_WORDS = {"source_id": "id", "wave": "wavelength", "flux_error": "error", "err": "error"}
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each of the first three applies only to files that do not say it themselves."""
+    """See `oddstar.read`."""
 
     air: bool | None = None
-    """Whether wavelengths are in air. By default angstroms are, and other units are in vacuum."""
     wavelength_unit: str | None = None
-    """nm, angstrom, micron or m. By default it is told from the size of the numbers."""
     grid: tuple[float, float] | None = None
-    """The first and last wavelength of evenly spaced bins, in vacuum nm."""
     skip_bad: bool = False
-    """Name each file that cannot be read, and go on without it."""
+    columns: Columns | None = None
+    """Kept as text, in one order."""
+    hdu: int | str | None = None
+    wavelengths: str | os.PathLike[str] | None = None
+    """Kept as an absolute path, in text."""
 
     def __post_init__(self) -> None:
-        if self.wavelength_unit is not None and unit_name(self.wavelength_unit) is None:
-            raise InputError(
-                f"Unknown wavelength unit {self.wavelength_unit!r}: choose from {', '.join(UNITS_PER_NM)}."
-            )
+        unit = self.wavelength_unit
+        if unit is not None and not (unit_name(unit) or spectral_unit(unit)):
+            raise InputError(f"Unknown wavelength unit {unit!r}: choose from {', '.join(UNITS_PER_NM)}.")
         if self.grid is not None and not (len(self.grid) == 2 and 0 < self.grid[0] < self.grid[1] < math.inf):
             raise InputError(f"`grid=` needs the first and last wavelength in nm, in order, not {self.grid}.")
+        if self.grid and self.wavelengths:
+            raise InputError("Give `grid=` or `wavelengths=`, not both.")
+        object.__setattr__(self, "columns", ",".join(map("=".join, _pairs(self.columns or ""))) or None)
+        if isinstance(self.hdu, str) and self.hdu.isdecimal():
+            object.__setattr__(self, "hdu", int(self.hdu))
+        if self.wavelengths is not None:
+            object.__setattr__(self, "wavelengths", str(Path(self.wavelengths).expanduser().absolute()))
+
+    @property
+    def chosen(self) -> Chosen:
+        return _pairs(self.columns) if self.columns else ()
+
+    @property
+    def gives_wavelengths(self) -> bool:
+        return bool(self.grid or self.wavelengths)
+
+
+def _pairs(columns: Columns) -> Chosen:
+    parts = columns.split(",") if isinstance(columns, str) else [f"{r}={n}" for r, n in columns.items()]
+    chosen = {}
+    for part in filter(str.strip, parts):
+        role, _, name = (text.strip().lower() for text in part.partition("="))
+        role = _OTHER_WORDS.get(role, role)
+        if role not in ROLES or not name or role in chosen:
+            raise InputError(
+                f"`columns=` takes ROLE=NAME pairs, as in flux=fnu,error=3, not {part[:60]!r}. "
+                f"The roles are {', '.join(ROLES)}, each once."
+            )
+        chosen[role] = name
+    return tuple(sorted(chosen.items()))

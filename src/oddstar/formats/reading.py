@@ -1,65 +1,28 @@
-"""Reading spectra from any file, told by its content. This is the readers' one door."""
+"""Reading spectra from any file. This is the readers' one door."""
 
-import threading
-import warnings
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from lzma import LZMAError
+from functools import lru_cache
 
 import numpy as np
-from isal.igzip_lib import IsalError
 
 from oddstar.errors import InputError
-from oddstar.formats.assembly import Found, assemble, assuming
-from oddstar.formats.fits.read import fits_rows, open_fits
-from oddstar.formats.from_table import spectra_in
-from oddstar.formats.npz import read_npz
+from oddstar.formats.assembly import Found, assemble, assuming, with_wavelengths
+from oddstar.formats.kinds import found_in, naming
+from oddstar.formats.options import Columns
 from oddstar.formats.options import ReadOptions as ReadOptions
-from oddstar.formats.parquet import read_parquet
-from oddstar.formats.rows import Rows
-from oddstar.formats.sources import (
-    ZIP_MARK,
-    Contents,
-    PathLike,
-    find_files,
-    open_source,
-    path_list,
-    with_arms,
-)
+from oddstar.formats.positions import like_wavelengths
+from oddstar.formats.sources import PathLike, find_files, path_list, with_arms
 from oddstar.formats.sources import Source as Source
-from oddstar.formats.surveys.known import star_of_file, survey_of
-from oddstar.formats.text.read import read_text
-from oddstar.formats.votable import read_votable
+from oddstar.formats.surveys.known import star_of_file
+from oddstar.formats.wavelengths import Axis
 from oddstar.progress import warn
 from oddstar.spectra.joining import join_stars
 from oddstar.spectra.resampling import common_grid, resample, same_grid
 from oddstar.spectra.spectra import Spectra
 from oddstar.tables.catalog import find_catalogs
-from oddstar.tables.read import cause_of
 from oddstar.threads import map_threads
-
-Reader = Callable[[Contents, ReadOptions], Iterator[Rows]]
-
-# Python's warning filters are shared by all threads. Astropy holds the GIL, so taking turns costs little.
-_TURN = threading.RLock()
-
-_NOT_READ = {
-    (b"<!doctype html", b"<html"): "it is a web page, perhaps an archive's error page. Download it again.",
-    (b"\x93numpy",): "it is a single NumPy array. Use numpy.savez to save source_id, wavelength and flux.",
-    (
-        b"\x80\x02",
-        b"\x80\x03",
-        b"\x80\x04",
-        b"\x80\x05",
-    ): "it is a pickle, which is never loaded. Save it as .npz.",
-    (b"\x89hdf",): "it is HDF5, which is not read. Save its arrays as .npz.",
-    (b"\xfd7zxz", b"bzh", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"\x1f\x8b"): "it is packed. Unpack it first.",
-    (b"{", b"[{"): "it is JSON, from which no spectra are read. If it is a catalog, give it with `catalog=`.",
-    (b"pk\x05\x06",): "it is an empty zip.",
-}
 
 
 def read(
@@ -69,20 +32,31 @@ def read(
     wavelength_unit: str | None = None,
     grid: tuple[float, float] | None = None,
     skip_bad: bool = False,
+    columns: Columns | None = None,
+    hdu: int | str | None = None,
+    wavelengths: PathLike | None = None,
 ) -> Spectra:
     """Read files, folders and zips of spectra into memory, in order of file name.
 
     Wavelengths are converted to vacuum nm and masked bins are NaN. Nothing is cut, shifted or normalized.
-    Spectra on different grids are resampled to one, and ``origin.assumptions`` then says so.
+    ``origin.assumptions`` lists what was assumed, left unused or overridden, and any resampling to one grid.
 
     Parameters
     ----------
-    air : whether wavelengths are in air, for files that do not say
-    wavelength_unit : nm, angstrom, micron or m, for files that do not say
+    air : whether wavelengths are in air. By default as the file says; else angstroms are, and others are not.
+    wavelength_unit : such as nm or angstrom. By default as the file says, or as the numbers make evident.
     grid : the first and last wavelength (vacuum nm) of evenly spaced bins, for files that give none
     skip_bad : name each file that cannot be read, and go on without it
+    columns : which column, image row or extension plays a part, by name or number, as ``"flux=fnu,error=3"``
+        or a dictionary. The parts are id, wavelength, flux, error, ivar, variance, mask and good.
+        ``none`` leaves a part unplayed.
+    hdu : the name or number of the FITS extension that holds the flux
+    wavelengths : a file with the wavelengths of all the others
     """
-    options, paths = ReadOptions(air, wavelength_unit, grid, skip_bad), path_list(paths)
+    options, paths = (
+        ReadOptions(air, wavelength_unit, grid, skip_bad, columns, hdu, wavelengths),
+        path_list(paths),
+    )
 
     def read_one(source: Source) -> list[Spectra]:
         try:
@@ -93,16 +67,29 @@ def read(
             warn(f"Skipped {error}")
             return []
 
-    batches = [batch for found in map_threads(read_one, find_sources(paths)) for batch in found]
+    batches = [batch for found in map_threads(read_one, find_sources(paths, (), options)) for batch in found]
     if not batches:
         raise InputError("None of the files could be read.")
     catalogs = tuple(path.absolute() for path in find_catalogs(paths))
     return replace(join_stars(_on_one_grid(batches)), catalogs=catalogs)
 
 
-def find_sources(paths: PathLike | Iterable[PathLike], ignore: Iterable[PathLike] = ()) -> list[Source]:
-    """As `find_files`, with the files of one star's arms as one source."""
-    return with_arms(find_files(paths, ignore), star_of_file)
+def find_sources(
+    paths: PathLike | Iterable[PathLike], ignore: Iterable[PathLike] = (), options: ReadOptions | None = None
+) -> list[Source]:
+    """As `find_files`, with the files of one star's arms as one source.
+
+    The file of `wavelengths=` is no source, but every source changes when it does.
+    """
+    sources = with_arms(find_files(paths, ignore), star_of_file)
+    if options is None or options.wavelengths is None:
+        return sources
+    grid = find_files(options.wavelengths)[0]
+    _wavelengths_in(grid)
+    sources = [source for source in sources if not source.path.samefile(grid.path)]
+    if not sources:
+        raise InputError(f"{grid.name} is the file of `wavelengths=`. Name the files of flux too.")
+    return [replace(source, fingerprint=f"{source.fingerprint}+{grid.fingerprint}") for source in sources]
 
 
 def read_source(source: Source, options: ReadOptions) -> Iterator[Spectra]:
@@ -113,83 +100,44 @@ def read_source(source: Source, options: ReadOptions) -> Iterator[Spectra]:
     InputError
         Naming the file and the cause, perhaps after some batches. Skipping bad files is up to the caller.
     """
-    found: Iterable[Found] = _found_in(source, options)
+    return (spectra for _, spectra in found_and_read(source, options))
+
+
+def found_and_read(source: Source, options: ReadOptions) -> Iterator[tuple[Found, Spectra]]:
+    """As `read_source`, with each batch as the file had it."""
+    given = given_wavelengths(options)
+    found: Iterable[Found] = found_in(source, options)
     if source.arms:
-        first, *rest = found = [arm for file in (source, *source.arms) for arm in _found_in(file, options)]
-        found = [replace(first, arms=tuple(rest))] if first.source_id is not None else found
-    for stars in found:
-        with _naming(source):
-            yield assemble(stars, source, options)
-
-
-def _found_in(source: Source, options: ReadOptions) -> Iterator[Found]:
-    with _naming(source), open_source(source) as contents:
-        if contents.head.startswith(b"SIMPLE  ="):
-            yield from _through_astropy(_in_fits(contents, options))
-        else:
-            reader = _reader(contents.head)
-            found = _in_tables(reader(contents, options), source, options)
-            yield from _through_astropy(found) if reader is read_votable else found
-
-
-def _in_fits(contents: Contents, options: ReadOptions) -> Iterator[Found]:
-    with open_fits(contents) as hdus:
-        if survey := survey_of(hdus):
-            yield from survey.read(hdus, contents.source, options)
-        else:
-            yield from _in_tables(fits_rows(hdus, options), contents.source, options)
-
-
-def _in_tables(tables: Iterator[Rows], source: Source, options: ReadOptions) -> Iterator[Found]:
-    for rows in tables:
-        survey = survey_of(rows)
-        yield from survey.read(rows, source, options) if survey else spectra_in(rows, options)
-
-
-def _through_astropy(batches: Iterator[Found]) -> Iterator[Found]:
-    """Silence complaints about untidy headers, and turn the many errors of a damaged file into one."""
-    while True:
-        with _TURN, warnings.catch_warnings(action="ignore"):
-            try:
-                found = next(batches, None)
-            except (InputError, EOFError):
-                raise
-            except Exception as error:
-                raise InputError(
-                    f"it is cut short, damaged or laid out oddly ({cause_of(error)})."
-                ) from error
-        if found is None:
+        first, *rest = found = [arm for file in (source, *source.arms) for arm in found_in(file, options)]
+        if first.source_id is None:  # They only have names like a survey's.
+            yield from (
+                pair for f in (replace(source, arms=()), *source.arms) for pair in found_and_read(f, options)
+            )
             return
-        yield found
+        found = [replace(first, arms=tuple(rest))]
+    for stars in found:
+        with naming(source):
+            stars = with_wavelengths(stars, options, given)
+            spectra = assemble(stars, source, options)
+        yield stars, spectra
 
 
-@contextmanager
-def _naming(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source.name}: {error}") from error
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, IsalError, LZMAError) as error:  # type: ignore[misc]
-        cause = getattr(error, "strerror", None) or "it is cut short or damaged. Download or copy it again"
-        raise InputError(f"{source.name}: {cause}.") from error
+def given_wavelengths(options: ReadOptions) -> Axis | None:
+    """What the file of `wavelengths=` holds: a spectrum's wavelengths, or else one column of numbers."""
+    return None if options.wavelengths is None else _wavelengths_in(find_files(options.wavelengths)[0])
 
 
-def _reader(head: bytes) -> Reader:
-    start = head[:4096].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
-    if not start and not head.removeprefix(b"\xef\xbb\xbf").strip():
-        raise InputError("the file is empty.")
-    for marks, cause in _NOT_READ.items():
-        if start.startswith(marks):
-            raise InputError(cause)
-    if head[257:262] == b"ustar":
-        raise InputError("it is a tar archive. Unpack it first.")
-    if head.startswith(ZIP_MARK):
-        return read_npz
-    if head.startswith(b"PAR1"):
-        return read_parquet
-    if start.startswith((b"<?xml", b"<votable", b"<!--")):
-        return read_votable
-    return read_text
+@lru_cache(maxsize=2)
+def _wavelengths_in(source: Source) -> Axis:
+    with suppress(InputError):
+        if axis := next(found_in(source, ReadOptions())).axis:
+            return axis
+    for name in ("1", "0"):  # Extensions are counted from 0.
+        with suppress(InputError):
+            found = next(found_in(source, ReadOptions(columns={"wavelength": name, "flux": name})))
+            if found.axis and like_wavelengths(found.axis.values):
+                return found.axis
+    raise InputError(f"{source.name}: the file of `wavelengths=` must start with a column of them, in order.")
 
 
 def _on_one_grid(batches: list[Spectra]) -> list[Spectra]:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import translate
 from functools import lru_cache
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -18,6 +18,8 @@ from isal import igzip
 
 from oddstar.errors import InputError
 from oddstar.formats.limits import check_unpacked, check_whole
+from oddstar.progress import warn
+from oddstar.tables.outputs import SEAL
 
 PathLike = str | os.PathLike[str]
 
@@ -30,6 +32,8 @@ _BESIDE = (
     "licen[cs]e*", "*.md", "*.pdf", "*.png", "*.jpg", "*.py", "*.ipynb", "*.sh", "*.log",
 )  # fmt: skip
 _NOT_SPECTRA = re.compile("|".join(map(translate, _BESIDE)), re.IGNORECASE)
+_SUFFIXES = re.compile(r"(?<=.)(\.[a-z]\w{0,6})?(\.gz|\.fz)?$", re.IGNORECASE)
+_ENDS_BYTES = 2**14
 _HEAD_BYTES = 2**20
 _BLOCK_BYTES = 2**24
 
@@ -46,6 +50,8 @@ class Source:
     member: str | None = None
     arms: tuple["Source", ...] = ()
     """The files that hold the rest of the same star's spectrum."""
+    distinct_name: str = ""
+    """If other files have the same `stem`, as much of its path as tells it from them."""
 
     @property
     def name(self) -> str:
@@ -54,6 +60,11 @@ class Source:
     @property
     def file_name(self) -> str:
         return self.path.name if self.member is None else PurePosixPath(self.member).name
+
+    @property
+    def stem(self) -> str:
+        """The file's name, less its suffixes."""
+        return _SUFFIXES.sub("", self.file_name)
 
 
 def path_list(paths: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -66,9 +77,9 @@ def find_files(paths: PathLike | Iterable[PathLike], ignore: Iterable[PathLike] 
 
     Files and folders in `ignore` are passed over when they turn up inside a folder.
     """
-    seen = {os.path.realpath(path) for path in ignore}
+    paths, seen = path_list(paths), {os.path.realpath(path) for path in ignore}
     files: dict[str, Path] = {}
-    for path in path_list(paths):
+    for path in paths:
         try:
             found = list(_walk(path, set(seen))) if path.is_dir() else [(os.path.realpath(path), path)]
         except OSError as error:
@@ -78,8 +89,32 @@ def find_files(paths: PathLike | Iterable[PathLike], ignore: Iterable[PathLike] 
         files |= found
     if not files:
         raise InputError("No files were given: name a file, folder or zip of spectra.")
-    sources = [source for path in files.values() for source in _sources_in(path)]
-    return sorted(sources, key=lambda source: source.name)
+    named = set(paths)
+    sources = [source for path in files.values() for source in _sources_in(path, named=path in named)]
+    if not sources:
+        raise InputError(f"{next(iter(named))}: the folder holds no spectra, only what oddstar wrote.")
+    return _told_apart(sorted(sources, key=lambda source: source.name))
+
+
+def _told_apart(sources: list[Source]) -> list[Source]:
+    """Files such as star1/spectrum.txt and star2/spectrum.txt, which would give one id, get their own."""
+    namesakes: dict[str, list[Source]] = {}
+    for source in sources:
+        namesakes.setdefault(source.stem, []).append(source)
+    names: dict[Source, str] = {}
+    for group in (group for group in namesakes.values() if len(group) > 1):
+        paths = [Path(os.path.abspath(source.name.removesuffix(".gz"))) for source in group]  # noqa: PTH100
+        stems = [path.with_name(group[0].stem) for path in paths]
+        paths = stems if len(set(stems)) == len(set(paths)) else paths
+        depth = next(n for n in count(1) if len({path.parts[-n:] for path in paths}) == len(set(paths)))
+        if len(set(paths)) > 1:
+            names |= {
+                source: "/".join(path.parts[-depth:]) for source, path in zip(group, paths, strict=True)
+            }
+    return [
+        replace(s, distinct_name=names[s], fingerprint=f"{s.fingerprint}-{names[s]}") if s in names else s
+        for s in sources
+    ]
 
 
 def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[str, Path]]:
@@ -98,7 +133,7 @@ def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[str, Path]]:
             yield real, folder / entry.name
 
 
-def _sources_in(path: Path) -> list[Source]:
+def _sources_in(path: Path, *, named: bool) -> list[Source]:
     try:
         status = path.stat()
     except OSError as error:
@@ -108,7 +143,14 @@ def _sources_in(path: Path) -> list[Source]:
     whole = Source(path, status.st_size, _stamp(status))
     try:
         with path.open("rb", buffering=0) as file:
-            if file.read(4) != ZIP_MARK:
+            ends = file.read(_ENDS_BYTES)
+            if ends.startswith(b"PAR1"):  # Parquet's header is at its end.
+                file.seek(max(0, whole.size - _ENDS_BYTES))
+                ends += file.read()
+            if not named and SEAL.rstrip("0").encode() in ends:
+                warn(f"Passed over {path}, which oddstar wrote. Name it to have it read.")
+                return []
+            if not ends.startswith(ZIP_MARK):
                 return [whole]
         members = [info for info in _open_zip(path, whole.fingerprint).infolist() if not info.is_dir()]
         check_unpacked(sum(info.file_size for info in members), whole.size)

@@ -8,10 +8,15 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.formats.limits import check_bins
-from oddstar.formats.options import UNITS_PER_NM, ReadOptions, unit_name
+from oddstar.formats.options import ReadOptions
+from oddstar.formats.units import UNITS_PER_NM, spectral_unit, unit_name
 from oddstar.spectra.air import air_to_vacuum
 
-_PLAUSIBLE_NM = (10, 1e5)
+Floats = NDArray[np.float64]
+
+_PLAUSIBLE_NM = (10, 1e6)
+_OPAQUE_NM = 200
+_MEDIA = {True: "air", False: "vacuum"}
 
 
 @dataclass(frozen=True)
@@ -21,43 +26,64 @@ class Axis:
     values: NDArray[Any]
     unit: str | None = None
     air: bool | None = None
+    assumptions: tuple[str, ...] = ()
+    fixed: bool = False
+    """Whether no option changes them, since they are what the spectra were recognized by."""
 
 
-def even_grid(first: float, last: float, bins: int) -> NDArray[np.float64]:
+def even_grid(first: float, last: float, bins: int) -> Floats:
     """Evenly spaced wavelengths, equal to what the same numbers would be if read from text."""
     check_bins(bins)
     return np.linspace(first, last, bins).round(9)
 
 
-def nanometers(axis: Axis, options: ReadOptions) -> tuple[NDArray[np.float64], str, tuple[str, ...]]:
-    """The wavelengths in nm, in the file's order and medium; the unit that they were in; what was assumed."""
-    values = _checked(axis.values)
-    stated = axis.unit or options.wavelength_unit
-    unit = unit_name(stated) if stated else _evident_unit(values.min(), values.max())
-    if unit is None:
-        raise InputError(f"its wavelengths are in {stated!r}. Convert them to {', '.join(UNITS_PER_NM)}.")
-    wavelength = values / UNITS_PER_NM[unit]
-    if wavelength.min() < _PLAUSIBLE_NM[0] or wavelength.max() > _PLAUSIBLE_NM[1]:
+def from_logarithms(values: NDArray[Any], name: str) -> tuple[Floats, tuple[str, ...]]:
+    """Wavelengths from logarithms that are called `name`, and what was assumed of their base."""
+    stated = "ln" in name or "10" in name
+    # To base 10, the logarithms would then be of over 30 microns in angstroms.
+    natural = "ln" in name or (not stated and np.nanmax(values, initial=0) > 5.5)
+    base = "natural" if natural else "to base 10"
+    assumed = f"The logarithms of the wavelengths were taken to be {base}, by their size."
+    with np.errstate(over="ignore"):
+        return (np.e if natural else 10) ** values.astype(np.float64), () if stated else (assumed,)
+
+
+def in_vacuum(axis: Axis, options: ReadOptions) -> tuple[Floats, tuple[str, ...]]:
+    """The wavelengths in vacuum nm, in the file's order, and what was assumed. Padding becomes NaN."""
+    assumed = list(axis.assumptions)
+    if axis.fixed and (options.air or options.wavelength_unit):
+        assumed.append("`air=` and `wavelength_unit=` were not applied to spectra on their survey's grid.")
+        options = ReadOptions()
+    values = _without_padding(axis.values)
+    shortest, longest = np.fmin.reduce(values), np.fmax.reduce(values)
+    unit = options.wavelength_unit or axis.unit or _evident_unit(shortest, longest)
+    unit = unit_name(unit) or unit
+    if not axis.unit:
+        assumed.append(
+            f"The wavelength unit is not stated and was taken to be {unit}; `wavelength_unit=` sets it."
+        )
+    elif unit != (stated := unit_name(axis.unit) or axis.unit):
+        assumed.append(f"The wavelength unit is stated as {stated}, but `wavelength_unit=` made it {unit}.")
+    wavelength, is_length = _nanometers(values, unit)
+    if np.fmin.reduce(wavelength) < _PLAUSIBLE_NM[0] or np.fmax.reduce(wavelength) > _PLAUSIBLE_NM[1]:
         raise InputError(
-            f"its wavelengths run from {values.min():g} to {values.max():g} {unit}, "
-            "which no stellar spectrum does. Check their unit."
+            f"its wavelengths run from {shortest:g} to {longest:g} {unit}, which no stellar spectrum does. "
+            "Give their unit with `wavelength_unit=`, or the wavelengths with `wavelengths=`."
         )
-    assumed = f"The wavelength unit is not stated and was taken to be {unit}; `wavelength_unit=` sets it."
-    return wavelength, unit, () if axis.unit else (assumed,)
-
-
-def in_vacuum(axis: Axis, options: ReadOptions) -> tuple[NDArray[np.float64], tuple[str, ...]]:
-    """The wavelengths in vacuum nm, in the file's order, and what was assumed to get them."""
-    wavelength, unit, assumptions = nanometers(axis, options)
-    air = axis.air
-    if air is None:
-        # Optical spectra from the ground are by custom quoted in air, and in angstroms.
-        air = unit == "angstrom" if options.air is None else options.air
-        medium, other = ("air", "`air=False`") if air else ("vacuum", "`air=True`")
-        assumptions += (
-            f"Air or vacuum is not stated: wavelengths were taken to be in {medium}; see {other}.",
+    stated_air = axis.air if is_length or axis.air is not None else False
+    air = stated_air if options.air is None else options.air
+    if air is None:  # Spectra from the ground are by custom quoted in air, and in angstroms.
+        air = unit == "angstrom" and bool(np.fmin.reduce(wavelength) >= _OPAQUE_NM)
+    if stated_air is None:
+        assumed.append(
+            f"Air or vacuum is not stated: wavelengths were taken to be in {_MEDIA[air]}; "
+            f"see `air={not air}`."
         )
-    return air_to_vacuum(wavelength) if air else wavelength, assumptions
+    elif air != stated_air:
+        assumed.append(
+            f"Wavelengths are stated to be in {_MEDIA[stated_air]}, but `air={air}` overrode that."
+        )
+    return air_to_vacuum(wavelength) if air else wavelength, tuple(assumed)
 
 
 def like_angstroms(shortest: float, longest: float) -> bool:
@@ -65,30 +91,35 @@ def like_angstroms(shortest: float, longest: float) -> bool:
     return shortest >= 900 and 2600 < longest <= 60_000
 
 
-def _checked(values: NDArray[Any]) -> NDArray[np.float64]:
+def _without_padding(values: NDArray[Any]) -> Floats:
     if values.ndim != 1 or values.dtype.kind not in "fiu":
         raise InputError(
             f"its wavelengths must be one row of numbers, not {values.dtype} of shape {values.shape}."
         )
     check_bins(len(values))
-    values = values.astype(np.float64)
-    if not np.isfinite(values).all():
-        raise InputError(f"the wavelength of bin {np.isfinite(values).argmin() + 1} is missing.")
-    wrong = np.diff(values if values[-1] > values[0] else -values) <= 0
-    if wrong.any():
-        i = wrong.argmax()
-        raise InputError(
-            f"its wavelengths are out of order: {values[i]:.10g} is followed by {values[i + 1]:.10g}, "
-            f"in bin {i + 2}. Sort them, and merge orders or arms that overlap."
-        )
-    return values
+    if values[0] in (0, 1) and (np.diff(values) == 1).all():
+        raise InputError("its wavelengths only count the bins. Give them with `wavelengths=` or `grid=`.")
+    usable = (values > 0) & (values < np.inf)
+    check_bins(int(np.count_nonzero(usable)))
+    return np.where(usable, values.astype(np.float64), np.nan)
+
+
+def _nanometers(values: Floats, unit: str) -> tuple[Floats, bool]:
+    """The wavelengths in nm, and whether their unit is one of length."""
+    if unit in UNITS_PER_NM:
+        return values / UNITS_PER_NM[unit], True
+    if (parsed := spectral_unit(unit)) is None:
+        raise InputError(f"its wavelengths are in {unit[:40]!r}. Give their unit with `wavelength_unit=`.")
+    from astropy.units import spectral
+
+    return parsed.to("nm", values, spectral()), parsed.is_equivalent("nm")
 
 
 def _evident_unit(shortest: float, longest: float) -> str:
-    """The only unit in which these numbers could span an ultraviolet, optical or near-infrared spectrum."""
-    if shortest >= 0.2 and longest <= 2.6:
+    """The only unit in which these numbers could span an ultraviolet, optical or infrared spectrum."""
+    if 0.2 <= shortest < 2.3 and longest <= 30:
         return "micron"
-    if shortest >= 200 and (longest <= 1200 or (shortest < 900 and longest <= 2600)):
+    if 200 <= shortest < 900 and longest <= 2600:  # From 900 on, they could be far-ultraviolet angstroms.
         return "nm"
     if like_angstroms(shortest, longest):
         return "angstrom"

@@ -82,7 +82,7 @@ def build_atlas(
     if settings.scheduler:  # Workers have working directories of their own.
         paths = [given.absolute() for given in paths]
     given = inputs if isinstance(inputs, Spectra) else paths
-    sources = find_inputs(given, [path, *settings.catalog])
+    sources = find_inputs(given, [path, *settings.catalog], settings.read)
     accepted = previous is not None and previous.preparation.snr_source in FROM_SPECTRUM
     any_snr = (
         settings.min_snr == 0 or keywords.get("min_snr") is not None or (accepted and bool(settings.min_snr))

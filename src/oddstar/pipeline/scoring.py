@@ -52,11 +52,13 @@ def score(
     if not 0 <= neighbors <= MAX_NEIGHBORS:
         raise InputError(f"Ask for 0 to {MAX_NEIGHBORS} neighbors, not {neighbors:,}.")
     paths, (named, id_columns) = input_paths(inputs), with_id_columns(catalog, id_column)
-    sources = find_inputs(inputs if isinstance(inputs, Spectra) else paths, [stars.path, *named])
     if out is not None:
         check(stars, out, inputs=[*paths, *named], force=force)
     catalogs = load_catalogs(named, id_columns, saved_catalogs(inputs, paths))
     reading = _reading(stars, catalogs, normalize, read | {"skip_bad": skip_bad})
+    sources = find_inputs(
+        inputs if isinstance(inputs, Spectra) else paths, [stars.path, *named], reading.options
+    )
     files = _NewFiles(stars, Scorer(stars, neighbors, measure), catalogs, resample)
     with track("Scoring", sum(source.size for source in sources)) as advance:
         tables = [files.table(group) for group in files.groups(reading, sources, advance)]

@@ -1,4 +1,4 @@
-"""Reading a table from CSV and its kin, ECSV, FITS, VOTable, Parquet or the Gaia archive's JSON."""
+"""Reading a table from CSV and its kin, ECSV, FITS, VOTable, Parquet, IPAC, MRT or Gaia's JSON."""
 
 import gzip
 import io
@@ -7,7 +7,7 @@ import re
 import warnings
 import zlib
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,8 @@ from oddstar.tables.spelling import MISSING, without_missing
 MAX_TABLE_BYTES = 2**32
 """The largest table that is read, unpacked."""
 
+# Keywords, names between bars, and then their types or the rows.
+_IPAC = rb"(?:\\[^\n]*\n\s*)*\|[^\n]*\|[ \r]*\n(?:\|[ -]*(?i:[cdfilr][a-z]{0,6})[ -]*\||[^|])"
 _REACHES_OUT = re.compile(rb"""<!ENTITY|<!ATTLIST|STREAM\s(?:[^>"']|"[^"]*"|'[^']*')*?href""")
 
 
@@ -42,19 +44,24 @@ def parse_table(data: bytes, source: str) -> Table | str:
         )
     if start[:14].lower().startswith((b"<!doctype html", b"<html")):
         raise InputError(f"{source} is a web page, not a table. Download the table again.")
-    for marks, (kind, reader) in _READERS.items():
-        if start.startswith(marks):
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    return reader(data, source)
-            except InputError:
-                raise
-            # These libraries raise errors of many types on a damaged file.
-            except (Exception, pl.exceptions.PanicException) as error:
-                raise InputError(
-                    f"{source} is not a readable {kind} table ({cause_of(error)}). Is it damaged?"
-                ) from error
-    return _decode(data, source)
+    if (kind := table_kind(data)) is None:
+        return _decode(data, source)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _READERS[kind][1](data, source)
+    except InputError:
+        raise
+    # These libraries raise errors of many types on a damaged file.
+    except (Exception, pl.exceptions.PanicException) as error:
+        raise InputError(
+            f"{source} is not a readable {kind} table ({cause_of(error)}). Is it damaged?"
+        ) from error
+
+
+def table_kind(data: bytes) -> str | None:
+    """The format of a table that describes itself, by its first bytes."""
+    start = data[: 2**16].removeprefix(b"\xef\xbb\xbf").lstrip()
+    return next((kind for kind, (mark, _) in _READERS.items() if re.match(mark, start)), None)
 
 
 def cause_of(error: BaseException) -> str:
@@ -211,10 +218,19 @@ def _declared(cells: pl.Series, field: dict[str, str], lines: pl.Series, source:
     return column
 
 
-_READERS: dict[tuple[bytes, ...], tuple[str, Callable[[bytes, str], Table]]] = {
-    (b"PAR1",): ("Parquet", _read_parquet),
-    (b"SIMPLE  =",): ("FITS", _read_fits),
-    (b"<?xml", b"<VOTABLE"): ("VOTable", _read_votable),
-    (b"# %ECSV",): ("ECSV", _read_ecsv),
-    (b"{",): ("JSON", _read_json),
+def _read_fixed_width(format: str, data: bytes, source: str) -> Table:
+    from astropy.io import ascii as text_tables
+
+    table = text_tables.read(_decode(data, source).splitlines(), format=format, guess=False)
+    return Table(_from_astropy(table), {name: str(c.unit) for name, c in table.columns.items() if c.unit})
+
+
+_READERS: dict[str, tuple[bytes, Callable[[bytes, str], Table]]] = {
+    "Parquet": (rb"PAR1", _read_parquet),
+    "FITS": (rb"SIMPLE  =", _read_fits),
+    "VOTable": (rb"<\?xml|<VOTABLE", _read_votable),
+    "ECSV": (rb"# %ECSV", _read_ecsv),
+    "JSON": (rb"\{", _read_json),
+    "IPAC": (_IPAC, partial(_read_fixed_width, "ipac")),
+    "machine-readable": (rb"(?s).*?\nByte-by-byte Description", partial(_read_fixed_width, "mrt")),
 }

@@ -127,7 +127,9 @@ def test_sdss_objects_come_to_rest_at_any_redshift(real_data):
     assert 121.57 <= peak <= 122.2  # Lyman alpha, whose blue side is absorbed on the way
     table = fits.getdata(real_data / "surveys" / "sdss" / "spec-0266-51602-0031.fits", 1)
     np.testing.assert_array_equal(dwarf.wavelength, (10 ** table["loglam"]).astype(float) / 10)
-    np.testing.assert_array_equal(np.isnan(dwarf.flux[0]), (table["and_mask"] != 0) | (table["ivar"] == 0))
+    np.testing.assert_array_equal(
+        np.isnan(dwarf.flux[0]), (table["and_mask"] & 2**23 != 0) | (table["ivar"] == 0)
+    )
 
 
 def test_an_apogee_visit_comes_to_rest_with_the_velocity_that_the_telescope_saw(real_data):

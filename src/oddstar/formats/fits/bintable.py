@@ -1,14 +1,16 @@
 """FITS tables."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.formats.column_names import Roles, medium_in, roles_among
+from oddstar.formats.column_names import roles_among
 from oddstar.formats.limits import batch_stars
+from oddstar.formats.options import ReadOptions
 from oddstar.formats.rows import Rows, from_astropy, holds_arrays
 from oddstar.threads import chunks
 
@@ -19,35 +21,40 @@ def column_names(hdu: Any) -> list[str]:
     return [str(hdu.header.get(f"TTYPE{index + 1}", "")).lower() for index in range(count)]
 
 
-def table_rows(hdu: Any, cards: Mapping[str, Any]) -> Iterator[Rows]:
+def table_rows(hdu: Any, options: ReadOptions) -> Iterator[Rows]:
     names = column_names(hdu)
-    units, ucds, nulls = (
+    units, ucds, nulls, comments = (
         {name: hdu.header.get(f"{key}{index}", "") for index, name in enumerate(names, 1)}
-        for key in ("TUNIT", "TUCD", "TNULL")
+        for key in ("TUNIT", "TUCD", "TNULL", "TCOMM")
     )
-    for roles, columns in in_batches(hdu.data, names, nulls):
-        yield Rows(columns, units, cards, medium_in(cards, ucds.get(roles.wavelength or "", "")))
+    for rows in in_batches(hdu.data, names, options, nulls):
+        yield replace(rows, units=units, ucds=ucds, comments=[str(comments.get(rows.roles.wavelength or ""))])
 
 
 def in_batches(
-    records: Any, names: list[str], nulls: Mapping[str, Any] | None = None
-) -> Iterator[tuple[Roles, dict[str, NDArray[Any]]]]:
-    """The columns of one of Astropy's record arrays, but for arrays that play no part."""
-    roles = roles_among(names)
-    if roles.flux is None or not len(records):
-        yield roles, dict.fromkeys(names, np.empty(0))
+    records: Any, names: list[str], options: ReadOptions, nulls: Mapping[str, Any] | None = None
+) -> Iterator[Rows]:
+    """The columns of a record array, but for arrays that play no part."""
+    fields = dict(zip(names, records.dtype.names, strict=True)) if len(records) else {}
+    first = records[:1]
+    arrays = [name for name, field in fields.items() if holds_arrays(first[field])]
+    roles = roles_among(names, options.chosen, arrays)
+    if roles.flux is None or not fields:
+        yield Rows(dict.fromkeys(names, np.empty(0)), roles, names)
         return
-    fields = dict(zip(names, records.dtype.names, strict=True))
-    first = records[:1][fields[roles.flux]]
-    for rows in chunks(len(records), batch_stars(first[0].size)) if holds_arrays(first) else [slice(None)]:
+    size = batch_stars(first[fields[roles.flux]][0].size) if roles.flux in arrays else len(records)
+    for rows in chunks(len(records), size):
         batch, columns = records[rows], {}
         for name, field in fields.items():
             values, null = batch[field], (nulls or {}).get(name)
             if isinstance(null, int) and values.dtype.kind in "iu":
                 values = np.ma.masked_equal(values, null)
-            if name in roles.per_bin or not (holds_arrays(values) or values.dtype.kind == "c"):
-                columns[name] = from_astropy(values, name)
-        yield roles, columns
+            if name in roles.per_bin or not (name in arrays or values.dtype.kind in "cV"):
+                columns[name] = from_astropy(values)
+            if name in roles.per_bin and values.ndim > 2 and len(records) == 1:  # orders in one cell
+                columns[name] = columns[name].reshape(-1, values.shape[-1])
+        same = {name: v for name, v in columns.items() if len(v) == len(columns[roles.flux])}
+        yield Rows(same | {name: columns[name] for name in roles.per_bin}, roles, names, start=rows.start)
 
 
 def stored_columns(hdu: Any, wanted: Collection[str]) -> dict[str, NDArray[Any]]:

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from oddstar.errors import InputError
 from oddstar.formats.assembly import Found, assuming, one_id
 from oddstar.formats.from_table import spectra_in
-from oddstar.formats.options import ReadOptions, unit_name
+from oddstar.formats.options import ReadOptions
 from oddstar.formats.rows import Rows
 from oddstar.formats.sources import Source
+from oddstar.formats.units import unit_name
 from oddstar.formats.wavelengths import Axis, even_grid
 from oddstar.spectra.lines import CA_TRIPLET
 from oddstar.spectra.normalization import median_flux
@@ -37,6 +38,7 @@ _PRODUCTS = {
     "transit_id": "Gaia epoch data, with a row for each transit",
     "log_pos": "Gaia MCMC samples of stellar parameters",
 }
+_BY_GRID = "Spectra on the grid of Gaia's RVS were taken to be Gaia's: in vacuum, normalized and at rest."
 _XP_SAMPLED = "Gaia XP sampled spectra (BP/RP, 343 bins from 336 to 1020 nm)"
 
 
@@ -52,15 +54,22 @@ def matches(rows: Rows) -> bool:
 
 def read(rows: Rows, source: Source, options: ReadOptions) -> Iterator[Found]:
     for column, product in _PRODUCTS.items():
-        if column in rows.columns:
+        if column in rows.names:
             raise _refusal(product)
-    from_archive = "solution_id" in rows.columns or "SOLUTION_ID" in rows.cards or "SOLUTION" in rows.cards
-    for found in spectra_in(rows, options):
+    from_archive = "solution_id" in rows.names or "SOLUTION_ID" in rows.cards or "SOLUTION" in rows.cards
+    for found in spectra_in(rows, source, options):
         found = _from_archive(found, rows) if from_archive else found
         grid, assumed = _rvs_grid(found, options, from_archive)
         if grid is not None:
             origin = assuming(rvs_origin(simulated=found.origin.simulated), *assumed)
-            found = replace(found, axis=Axis(grid, "nm", air=False), origin=origin)
+            unused = [line for line in found.origin.assumptions if "`columns=`" in line or "unnamed" in line]
+            taken = (
+                found.taken._replace(wavelength="the grid of Gaia's RVS")
+                if found.axis is None
+                else found.taken
+            )
+            axis = Axis(grid, "nm", air=False, fixed=True)
+            found = replace(found, axis=axis, origin=assuming(origin, *unused), taken=taken)
         yield found
 
 
@@ -81,17 +90,23 @@ def _from_archive(found: Found, rows: Rows) -> Found:
         cells = re.findall(r"[^\s,()\[\]]+", place) if isinstance(place, str) else np.ravel(place)
         columns["ra"], columns["dec"] = map(float, cells)
     columns |= {name: values for name, values in found.columns.items() if name != "solution_id"}
-    return replace(found, source_id=ids, columns=columns)
+    taken = found.taken._replace(id="SOURCEID") if "SOURCEID" in rows.cards else found.taken
+    return replace(found, source_id=ids, columns=columns, taken=taken)
 
 
 def _rvs_grid(found: Found, options: ReadOptions, from_archive: bool) -> tuple[Any, tuple[str, ...]]:
     """The wavelengths if these are RVS spectra, else None; and what was assumed to get them."""
     counted, axis = "combined_transits" in found.columns, found.axis
     if axis is None:
-        return _implied_grid(found.flux, options, from_archive, counted)
-    if axis.values.dtype.kind != "f" or len(axis.values) < 2 or axis.air:
+        has_ids = (found.source_id is not None and found.taken.id != "the file's name") or from_archive
+        implied = has_ids and not (options.wavelengths and not counted)
+        return _implied_grid(found.flux, options, from_archive, counted) if implied else (None, ())
+    if axis.values.dtype.kind != "f" or len(axis.values) < 2 or axis.air or found.arms:
         return None, ()
-    values = axis.values / (10 if unit_name(axis.unit or "") == "angstrom" or axis.values[0] > 8000 else 1)
+    in_angstroms = unit_name(axis.unit or "") == "angstrom" or axis.values[0] > 8000
+    if in_angstroms and axis.air is None and options.air is not False and not (from_archive or counted):
+        return None, ()  # They are in air, by custom.
+    values = axis.values.astype(np.float64) / (10 if in_angstroms else 1)
     rising = values if values[0] < values[-1] else values[::-1]
     if from_archive and same_grid(_XP_GRID, rising):
         raise _refusal(_XP_SAMPLED)
@@ -102,7 +117,9 @@ def _rvs_grid(found: Found, options: ReadOptions, from_archive: bool) -> tuple[A
     if not RVS_BAND[0] - 1 < rising[0] < rising[-1] < RVS_BAND[1] + 1:
         return None, ()
     on_grid = _is_rvs_grid(rising) and not (options.air and found.source_id is None)
-    return values if from_archive or counted or on_grid else None, ()
+    if from_archive or counted or (on_grid and found.origin.simulated):
+        return values, ()
+    return values if on_grid else None, (_BY_GRID,)
 
 
 def _is_rvs_grid(wavelength: NDArray[np.float64]) -> bool:

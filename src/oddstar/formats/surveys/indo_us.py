@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oddstar.formats.assembly import Found, one_id
+from oddstar.formats.assembly import Found, Taken, one_id
 from oddstar.formats.from_table import spectra_in
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.rows import Rows
@@ -31,11 +31,15 @@ def matches(rows: Rows) -> bool:
 
 
 def read(rows: Rows, source: Source, options: ReadOptions) -> Iterator[Found]:
-    for found in spectra_in(rows, options):
-        yield found if found.axis is None else _spectrum(rows.cards, found.axis.values, found.flux[0])
+    for found in spectra_in(rows, source, options):
+        yield (
+            found
+            if found.axis is None
+            else _spectrum(rows.cards, found.axis.values, found.flux[0], found.taken)
+        )
 
 
-def _spectrum(cards: Any, angstroms: Any, flux: Any) -> Found:
+def _spectrum(cards: Any, angstroms: Any, flux: Any, taken: Taken) -> Found:
     bad = flux.astype(np.float32) == _FILLER
     # Some gaps were filled with a model spectrum, which is no measurement either.
     for low, high in re.findall(r"(\d+\.?\d*)-(\d+\.?\d*)", str(cards.get("GAPS", ""))):
@@ -46,4 +50,5 @@ def _spectrum(cards: Any, angstroms: Any, flux: Any) -> Found:
         value = float(number[0]) if number else np.nan
         columns[key.lower()] = value if value > _UNKNOWN else np.nan
     source_id = one_id(cards["OBJNAME"]) if cards.get("OBJNAME") else None
-    return Found(source_id, Axis(angstroms, "angstrom", air=True), flux, None, _ORIGIN, bad, columns)
+    taken = taken._replace(id="OBJNAME", mask="flux 0.0001; GAPS")
+    return Found(source_id, Axis(angstroms, "angstrom", air=True), flux, None, _ORIGIN, taken, bad, columns)

@@ -9,7 +9,19 @@ from oddstar.formats.assembly import Found
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.rows import Rows
 from oddstar.formats.sources import Source
-from oddstar.formats.surveys import apogee, desi, gaia, galah, indo_us, lamost, sdss, stelib
+from oddstar.formats.surveys import (
+    apogee,
+    desi,
+    gaia,
+    galah,
+    indo_us,
+    instruments,
+    iue,
+    lamost,
+    mwm,
+    sdss,
+    stelib,
+)
 
 
 @dataclass(frozen=True)
@@ -28,10 +40,13 @@ SURVEYS = (
     Survey(lamost.matches, lamost.read),
     Survey(sdss.matches, sdss.read),
     Survey(apogee.matches, apogee.read),
+    Survey(mwm.matches, mwm.read),
     Survey(desi.matches, desi.read),
     Survey(galah.matches, galah.read, arm_in_name=galah.ARM_IN_NAME),
     Survey(indo_us.matches, indo_us.read, of_rows=True),
     Survey(stelib.matches, stelib.read, of_rows=True),
+    Survey(iue.matches, iue.read, of_rows=True),
+    Survey(instruments.matches, instruments.read, of_rows=True),
     Survey(gaia.matches, gaia.read, of_rows=True),
 )
 

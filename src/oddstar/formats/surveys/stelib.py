@@ -24,5 +24,5 @@ def matches(rows: Rows) -> bool:
 
 
 def read(rows: Rows, source: Source, options: ReadOptions) -> Iterator[Found]:
-    for found in spectra_in(replace(rows, origin=_ORIGIN), options):
+    for found in spectra_in(replace(rows, origin=_ORIGIN), source, options):
         yield replace(found, axis=found.axis and replace(found.axis, air=True), velocity=None)

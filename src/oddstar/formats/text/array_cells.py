@@ -1,11 +1,14 @@
 """Cells that hold a whole spectrum, as in Gaia's bulk files. A kernel reads them twice as fast as Polars."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.formats.limits import check_bins
+from oddstar.formats.rows import ragged
 from oddstar.kernels import borrowing_kernel, inline_kernel
 from oddstar.tables.spelling import MISSING_NUMBER, numbers
 
@@ -20,10 +23,12 @@ _FULL = 10**17  # One more digit still fits in an int64; those after it are drop
 _UNSETTLED = -1
 
 
-def read_arrays(cells: pl.Series, lines: pl.Series, bins: int | None = None) -> NDArray[np.float64]:
+def read_arrays(
+    cells: pl.Series, lines: pl.Series, bins: int | None = None, *, may_differ: bool = False
+) -> NDArray[Any]:
     """A column of ``[1,2]``, ``(1, 2)`` or ``1 2`` as (rows, bins). An empty cell is a row of NaN.
 
-    Numbers are exact to two bits of a float64.
+    Numbers are exact to two bits of a float64. If rows `may_differ` in length and do, they are `ragged`.
     """
     texts = [cell or "" for cell in cells.to_list()]
     bins = bins or len(next((items for items in map(_items, texts) if len(items) > 1), [""]))
@@ -34,15 +39,21 @@ def read_arrays(cells: pl.Series, lines: pl.Series, bins: int | None = None) -> 
         raise InputError(f"most rows from line {lines[0]} on lack the {bins} values of the first.")
     values, settled = np.empty((len(texts), bins)), np.empty(len(texts), np.bool_)
     _parse(np.frombuffer(b"".join(encoded), np.uint8), ends, values, settled)
+    rows = list(values)
     for row in np.flatnonzero(~settled).tolist():
         items = _items(texts[row])
-        if len(items) != bins and (len(items) > 1 or items[0].lower() not in MISSING_NUMBER):
+        empty = len(items) == 1 and items[0].lower() in MISSING_NUMBER
+        if len(items) != bins and not empty and not may_differ:
             raise InputError(
                 f"line {lines[row]} has an array of {len(items)} values, but others have {bins}. "
-                "A file must have one grid."
+                "Without wavelengths of their own, all rows need the same number."
             )
-        values[row] = numbers(pl.Series(items), pl.Series([lines[row]] * len(items))).to_numpy()
-    return values
+        found = numbers(pl.Series(items), pl.Series([lines[row]] * len(items))).to_numpy()
+        if empty or len(items) == bins:
+            values[row] = found
+        else:
+            rows[row] = found
+    return values if all(len(row) == bins for row in rows) else ragged(rows)
 
 
 def _items(cell: str) -> list[str]:

@@ -2,24 +2,40 @@
 
 import csv
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
 
 from oddstar.errors import InputError
-from oddstar.formats.column_names import find_roles
-from oddstar.formats.options import unit_name
-from oddstar.tables.delimited import SEPARATORS
+from oddstar.formats.column_names import find_roles, is_doubtful, plays_a_part, stated_unit
+from oddstar.formats.headers import statement
+from oddstar.formats.options import Chosen
+from oddstar.formats.units import spectral_unit, unit_name
+from oddstar.tables.delimited import SEPARATORS, count_lines
 from oddstar.tables.spelling import MISSING_NUMBER, NUMBER
 
 MAX_TITLE_LINES = 200
-"""How many lines that are neither comments nor blank may stand above the table."""
+"""How many lines that are neither comments, cards nor blank may stand above the table."""
 
-_BARE_NAMES = ("wavelength", "flux", "flux_error")
-_OF_OTHER_TABLES = {
-    "source_id", "designation", "obsid", "id", "ra", "time", "mjd", "bjd", "jd", "mag", "teff",
-}  # fmt: skip
-_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|$)")
+_LINE = re.compile(rb"(?:\xef\xbb\xbf)?([^\r\n]*)(?:\r\n?|\n|$)")
+_CARD = re.compile(r"(?:#K +(\S+) +(.*)|[#\\ ]*([A-Za-z][\w-]{0,15}) *= *('[^']*'|[^/]*).*)")
+_NOT_A_TITLE = re.compile(r"\s*(#|$|END\s*$|COMMENT|HISTORY)")
+_OTHER_COLUMNS = re.compile(r"sky|model|cont|^(time|[mbh]?jd|mag|ra|teff|flux)$")
 # No header or row of bare numbers is this long, so the rest of a line need not be looked at.
 _LOOK_AT = 50_000
+
+
+class _Line(NamedTuple):
+    text: str
+    number: int
+    start: int
+    end: int
+
+    @property
+    def is_comment(self) -> bool:
+        return bool(_NOT_A_TITLE.match(self.text) or _CARD.fullmatch(self.text))
 
 
 @dataclass(frozen=True)
@@ -28,122 +44,168 @@ class Header:
 
     separator: str
     names: tuple[str, ...]
-    """Lower case."""
+    """As they are written; 1, 2 and so on if `bare`."""
     offset: int
     """The byte at which the rows start."""
     line: int
     """The number of the line that starts there."""
-    above: str = ""
+    above: tuple[str, ...] = ()
     """The comments and titles."""
-    units: dict[str, str] = field(default_factory=dict)
-    assumptions: tuple[str, ...] = ()
+    unit_row: tuple[str, ...] = ()
+    bare: bool = False
+
+    @property
+    def keys(self) -> list[str]:
+        """The names in lower case, with their words joined."""
+        return [re.sub(r"(?<=\w) +(?=\w)", "_", name.lower()) for name in self.names]
+
+    @property
+    def units(self) -> dict[str, str]:
+        named = {key: stated_unit(name) or "" for key, name in zip(self.keys, self.names, strict=True)}
+        return named | {key: unit.strip("[]()") for key, unit in zip(self.keys, self.unit_row, strict=False)}
+
+    @property
+    def cards(self) -> dict[str, Any]:
+        """What lines such as ``CRVAL1 = 5000.`` and ``#K OBJECT Vega`` say."""
+        cards: dict[str, Any] = {}
+        for found in filter(None, map(_CARD.fullmatch, self.above)):
+            key, text = (found[1] or found[3]).upper(), (found[2] or found[4] or "").strip()
+            cards[key] = text.strip("'").strip()
+            with suppress(ValueError):
+                cards[key] = cards[key] if found[1] else int(text) if text.isdecimal() else float(text)
+        return cards
 
 
-def find_header(head: bytes) -> Header:
-    """The layout of the table in the first bytes of a file. Names are optional for two or three columns."""
-    above: list[str] = []
-    titles = 0
-    for number, match in enumerate(_LINE.finditer(head), 1):
-        line = match[1][:_LOOK_AT].decode("utf-8-sig", "replace").strip(" ")
-        if line.strip() and not line.lstrip().startswith("#"):
+def find_header(data: bytes, chosen: Chosen) -> Header:
+    """The layout of the table in a file's first bytes. If none is found, that of its first line."""
+    above: list[_Line] = []
+    titles: list[_Line] = []
+    for line in _lines(data, 0, 1):
+        if not line.is_comment:
+            below = list(
+                islice((one for one in _lines(data, line.end, line.number + 1) if not one.is_comment), 3)
+            )
+            texts = tuple(one.text for one in above)
             for separator in SEPARATORS:
-                cells = _cells(line, separator)
-                if _are_names(cells):
-                    return _named(
-                        Header(separator, tuple(cells), match.end(), number + 1, "\n".join(above)), head
+                cells = _cells(line.text, separator)
+                if _are_names(cells, chosen) and (separator != " " or _fit(cells, below)):
+                    header = Header(separator, tuple(cells), line.end, line.number + 1, texts)
+                    return _past_units(header, below[:1], chosen)
+                if _are_numbers(cells) and not _is_count(cells, data, line, below):
+                    numbers = tuple(map(str, range(1, len(cells) + 1)))
+                    return _named_above(
+                        Header(separator, numbers, line.start, line.number, texts, (), True), above
                     )
-                if _are_numbers(cells):
-                    start = match.start() + 3 * match[1].startswith(b"\xef\xbb\xbf")
-                    return _bare(Header(separator, (), start, number, "\n".join(above)), len(cells), above)
-            titles += 1
-            if titles > MAX_TITLE_LINES:
+            titles.append(line)
+            if len(titles) > MAX_TITLE_LINES:
                 break
         above.append(line)
-    if other := _other_table(above):
-        return other
-    raise InputError("it holds no spectrum: no line names a flux column, and none is a row of numbers.")
+    for separator in SEPARATORS[:-1] if titles else ():
+        if len(cells := _cells(titles[0].text, separator)) > 1 and not any(map(_is_number, cells)):
+            return Header(separator, tuple(cells), titles[0].end, titles[0].number + 1)
+    raise InputError(
+        "it holds no spectrum: no line is a row of numbers, and none names a flux column, as `columns=` can."
+    )
+
+
+def _lines(data: bytes, start: int, first: int) -> Iterator[_Line]:
+    for number, found in enumerate(_LINE.finditer(data, start), first):
+        text = data[found.start(1) : min(found.end(1), found.start(1) + _LOOK_AT)].decode(errors="replace")
+        yield _Line(text.strip(" "), number, found.start(1), found.end())
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """A line's cells in lower case, without empty ones at the end."""
+    """A line's cells, without empty ones at the end."""
     if separator == " ":
-        cells = [
-            cell.strip('"') for cell in re.findall(r'"[^"]*"|[^\s(\[]+\s*[(\[][^)\]]{0,40}[)\]]|\S+', line)
-        ]
-    elif separator not in line or (separator == "\t" and "\t\t" in line.strip()):
+        found = re.findall(r'"[^"]*"|[^\s(\[]+\s*[(\[][^)\]]{0,40}[)\]]|\S+', line)
+        cells = [cell.strip('"') for cell in found]
+    elif separator not in line or (separator == "\t" and re.search(r"\t\t|\d +[\d-]", line.strip())):
         return []  # Tabs that line up columns are padding.
     else:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    cells = [cell.strip().lower() for cell in cells]
+        cells = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
-def _are_names(cells: list[str]) -> bool:
-    if len(cells) < 2 or _are_numbers(cells):
-        return False
-    roles = find_roles(tuple(cells))
-    return roles.flux is not None and (roles.wavelength is not None or roles.source_id is not None)
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(NUMBER, cell.lower()))
 
 
 def _are_numbers(cells: list[str]) -> bool:
-    numeric = [bool(re.fullmatch(NUMBER, cell)) for cell in cells]
+    others = {*MISSING_NUMBER, "true", "false"}
+    is_first = bool(cells) and (_is_number(cells[0]) or cells[0].lower() == "nan")
+    return is_first and all(_is_number(cell) or cell.lower() in others for cell in cells)
+
+
+def _are_names(cells: list[str], chosen: Chosen) -> bool:
+    by_name = tuple(pair for pair in chosen if not pair[1].isdecimal())
+    roles = find_roles(tuple(map(str.lower, cells)), by_name)
+    return bool(roles.flux and (roles.wavelength or roles.id))
+
+
+def _fit(cells: list[str], below: list[_Line]) -> bool:
+    """Whether words stand over as many cells, as names do and a title does not."""
+    return not below or any(
+        len(_cells(one.text, " ")) == len(cells) or re.search(r"[\[(\"]", one.text) for one in below
+    )
+
+
+def _is_count(cells: list[str], data: bytes, line: _Line, below: list[_Line]) -> bool:
+    """Whether a row of numbers only says how many rows follow, or is a title."""
+    if len(cells) == 1 and below and any(len(_cells(below[0].text, s)) > 1 for s in (";", "\t", "|", " ")):
+        return True
+    if not all(map(str.isdecimal, cells)) or not below:
+        return False
+    counted = str(count_lines(data[line.end :].strip()) + 1) == cells[0]
+    first = re.match(r"\s*([0-9.]+)", below[0].text)
+    # A first wavelength or flux may equal the count by chance, but then the next one is like it.
+    return counted and not (first and first[1].isdecimal() and abs(int(first[1]) / int(cells[0]) - 1) < 0.1)
+
+
+def _past_units(header: Header, below: list[_Line], chosen: Chosen) -> Header:
+    """Take in a row of units below the names."""
+    cells = _cells(below[0].text, header.separator) if below else []
+    unit = dict(zip(header.keys, cells, strict=False)).get(
+        find_roles(tuple(header.keys), chosen).wavelength or ""
+    )
+    if unit and _is_unit(unit) and not any(map(_is_number, cells)):
+        return replace(header, offset=below[0].end, line=below[0].number + 1, unit_row=tuple(cells))
+    return header
+
+
+def _is_unit(cell: str) -> bool:
+    text = cell.strip("[]()")
+    return bool(
+        unit_name(text)
+        or (re.fullmatch(r"(?i)\w?Hz|\w?eV|1/c?m|c?m\^?-1|[cm]m", text) and spectral_unit(text))
+    )
+
+
+def _named_above(header: Header, above: list[_Line]) -> Header:
+    """Name the columns of a table of numbers from the last lines above it, if one of them has names."""
+    width, last = len(header.names), [line for line in above if line.text.strip("#-=+| \t,;")][-3:]
+    for line in reversed(last):
+        text = line.text.lstrip("#%! \t")
+        rows = (_cells(text, separator) for separator in (header.separator, ",", "\t", " "))
+        cells = next((cells for cells in rows if len(cells) == width), [])
+        if not cells or _CARD.fullmatch(line.text) or any(map(_is_number, cells)):
+            continue
+        lower = [cell.lower() for cell in cells]
+        if _is_unit(cells[0]):
+            header = replace(header, unit_row=tuple(cells[:1]))
+        elif width == 1 or (statement(text) and "flux" not in text.lower()):
+            continue
+        elif (line is last[-1] and text == line.text) or any(map(_is_column, lower)):
+            return replace(header, names=tuple(cells), bare=False)
+    return header
+
+
+def _is_column(word: str) -> bool:
+    """Whether a word in a comment shows that it names the columns."""
+    doubtful = is_doubtful(word) and not find_roles((word,)).flux
     return (
-        len(cells) > 1
-        and numeric[0]
-        and all(ok or c in MISSING_NUMBER for ok, c in zip(numeric, cells, strict=True))
+        doubtful or plays_a_part(word) or bool(find_roles((word,)).wavelength or _OTHER_COLUMNS.search(word))
     )
-
-
-def _named(header: Header, head: bytes) -> Header:
-    """Join the words of each name, and take in a row of units or dashes below the names."""
-    header = replace(header, names=tuple(re.sub(r"(?<=\w) +(?=\w)", "_", name) for name in header.names))
-    below = _LINE.match(head, header.offset)
-    assert below is not None
-    cells = _cells(below[1][:_LOOK_AT].decode(errors="replace"), header.separator)
-    moved = replace(header, offset=below.end(), line=header.line + 1)
-    wavelength = find_roles(header.names).wavelength or ""
-    unit = dict(zip(header.names, cells, strict=False)).get(wavelength, "").strip("[]()")
-    if unit_name(unit):
-        return replace(moved, units={wavelength: unit})
-    return moved if cells and not "".join(cells).strip("-=") else header
-
-
-def _bare(header: Header, width: int, above: list[str]) -> Header:
-    """Name the columns of a table that starts with numbers: from the last comments, or by their order."""
-    last = [line.lstrip("#%! \t") for line in above if line.strip("#-= \t")][-3:]
-    rows = [_cells(line, separator) for line in reversed(last) for separator in (header.separator, ",", " ")]
-    unit = next(
-        (cells[0] for cells in rows if 0 < len(cells) <= width and unit_name(cells[0].strip("[]()"))), ""
-    )
-    names = next((cells for cells in rows if len(cells) == width and _are_names(cells)), None)
-    if names is not None:
-        header = replace(header, names=tuple(names))
-    elif other := _other_table(above):
-        return other
-    else:
-        if width > len(_BARE_NAMES):
-            raise InputError(
-                f"it has {width} columns of numbers and no names for them. "
-                "Add a first line that names wavelength, flux and, if there is one, flux_error."
-            )
-        first = next(
-            (cells[0] for cells in rows if len(cells) == width and find_roles((cells[0],)).wavelength), None
-        )
-        assumed = ("An unnamed third column was taken to be the standard deviation of the flux.",) * (
-            width == 3
-        )
-        header = replace(header, names=(first or "wavelength", *_BARE_NAMES[1:width]), assumptions=assumed)
-    return replace(header, units={header.names[0]: unit.strip("[]()")} if len(unit.strip("[]()")) > 1 else {})
-
-
-def _other_table(lines: list[str]) -> Header | None:
-    """The names of a catalog or a light curve, if one of these lines heads one."""
-    for line in lines:
-        for separator in () if line.lstrip().startswith("#") else SEPARATORS:
-            cells = _cells(line, separator)
-            numeric = any(re.fullmatch(NUMBER, cell) for cell in cells)
-            if len(cells) > 1 and _OF_OTHER_TABLES & set(cells) and not numeric:
-                return Header(separator, tuple(cells), 0, 0)
-    return None

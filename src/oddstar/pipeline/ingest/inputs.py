@@ -68,10 +68,12 @@ def saved_catalogs(inputs: Inputs, paths: Sequence[Path]) -> Sequence[Path]:
     return inputs.catalogs if isinstance(inputs, Spectra) else find_catalogs(paths)
 
 
-def find_inputs(inputs: Spectra | Sequence[Path], ignore: Sequence[Path]) -> Sequence[Input]:
+def find_inputs(
+    inputs: Spectra | Sequence[Path], ignore: Sequence[Path], options: ReadOptions
+) -> Sequence[Input]:
     """Everything to read, in a fixed order. What to `ignore` may lie in an input folder."""
     return (
-        [InMemory(_checked(inputs))] if isinstance(inputs, Spectra) else find_sources(inputs, ignore=ignore)
+        [InMemory(_checked(inputs))] if isinstance(inputs, Spectra) else find_sources(inputs, ignore, options)
     )
 
 

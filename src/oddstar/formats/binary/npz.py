@@ -7,7 +7,7 @@ import tokenize
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import numpy as np
@@ -15,17 +15,14 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.column_names import find_roles, refuse_repeats
-from oddstar.formats.limits import batch_stars, check_bins, check_unpacked, check_whole
+from oddstar.formats.binary.named_arrays import array_rows
+from oddstar.formats.column_names import refuse_repeats
+from oddstar.formats.limits import check_unpacked, check_whole
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.rows import Rows
 from oddstar.formats.sources import Contents, open_member
 from oddstar.formats.wavelengths import Axis, like_angstroms
-from oddstar.spectra.ids import parse_ids
 from oddstar.spectra.spectra import Origin
-from oddstar.threads import chunks
-
-_OWN = ("source_id", "wavelength", "flux", "flux_error")
 
 
 @dataclass(frozen=True)
@@ -85,30 +82,19 @@ class _Array:
 def read_npz(contents: Contents, options: ReadOptions) -> Iterator[Rows]:
     with _open(contents) as archive:
         check_unpacked(sum(info.file_size for info in archive.infolist()), contents.source.size)
-        arrays = _arrays(archive, needs_wavelength=options.grid is None)
-        stars, bins = _check_shapes(arrays)
-        axis = _axis(arrays["wavelength"].whole(), options) if "wavelength" in arrays else None
-        cards = {
-            name.upper(): a.whole()[()] for name, a in arrays.items() if name == "simulated" and not a.shape
-        }
-        source_id = parse_ids(arrays["source_id"].whole())
-        columns = {
-            name: array.whole()
-            for name, array in arrays.items()
-            if name not in _OWN and array.shape == (stars,) and array.dtype.kind != "V"
-        }
-        rows = chunks(stars, batch_stars(bins))
-        roles = find_roles(tuple(name for name, array in arrays.items() if _is_per_bin(name, array, arrays)))
-        for batch, *values in zip(
-            rows, *(arrays[name].batches(rows) for name in roles.per_bin), strict=False
-        ):
-            part = {name: column[batch] for name, column in (columns | {"source_id": source_id}).items()}
-            yield Rows(part | dict(zip(roles.per_bin, values, strict=True)), {}, cards, None, axis, Origin())
-
-
-def _is_per_bin(name: str, array: _Array, arrays: dict[str, _Array]) -> bool:
-    """Whether it may be the flux, its errors or its mask. The format's own are checked later."""
-    return array.shape == arrays["flux"].shape and (name in _OWN or array.dtype.kind in "fiub")
+        arrays = _arrays(archive)
+        mark = arrays.get("simulated")
+        cards = {"SIMULATED": mark.whole()[()]} if mark and not mark.shape else {}
+        for rows in array_rows(arrays, options):
+            rows = replace(rows, cards=cards, origin=Origin() if rows.roles.id else None)
+            if rows.roles.wavelength == "wavelength" and len(arrays["wavelength"].shape) == 1:
+                axis = _axis(arrays["wavelength"].whole(), options)
+                columns = {name: values for name, values in rows.columns.items() if name != "wavelength"}
+                names = [name for name in rows.names if name != "wavelength"]
+                rows = replace(
+                    rows, columns=columns, names=names, roles=replace(rows.roles, wavelength=None), axis=axis
+                )
+            yield rows
 
 
 def _open(contents: Contents) -> zipfile.ZipFile:
@@ -118,7 +104,7 @@ def _open(contents: Contents) -> zipfile.ZipFile:
         raise zipfile.BadZipFile(error) from error
 
 
-def _arrays(archive: zipfile.ZipFile, *, needs_wavelength: bool) -> dict[str, _Array]:
+def _arrays(archive: zipfile.ZipFile) -> dict[str, _Array]:
     names = archive.namelist()
     if "[Content_Types].xml" in names:
         raise InputError("it is a workbook or a document. Save its table as CSV.")
@@ -126,12 +112,6 @@ def _arrays(archive: zipfile.ZipFile, *, needs_wavelength: bool) -> dict[str, _A
     arrays = {name[:-4].lower(): _describe(archive, name) for name in names if name.endswith(".npy")}
     if not arrays:
         raise InputError("this zip holds no spectra, or is inside another packed file. Unpack it first.")
-    missing = [name for name in _OWN[:3] if name not in arrays and (name != "wavelength" or needs_wavelength)]
-    if missing:
-        raise InputError(
-            f"it has no array named {' or '.join(missing)}, only {', '.join(list(arrays)[:10])}. "
-            "It needs source_id (n), wavelength (bins, vacuum nm) and flux (n, bins)."
-        )
     return arrays
 
 
@@ -147,25 +127,8 @@ def _describe(archive: zipfile.ZipFile, member: str) -> _Array:
         return _Array(archive, member, shape, by_columns, dtype, stream.tell())
 
 
-def _check_shapes(arrays: dict[str, _Array]) -> tuple[int, int]:
-    shape = arrays["flux"].shape
-    if len(shape) != 2:
-        raise InputError(f"its flux has shape {shape}, but must be (stars, bins).")
-    stars, bins = shape
-    if stars <= 0:
-        raise InputError("it holds no stars.")
-    check_bins(bins)
-    for name, expected in (("source_id", (stars,)), ("wavelength", (bins,)), ("flux_error", shape)):
-        if name in arrays and arrays[name].shape != expected:
-            raise InputError(
-                f"its {name} has shape {arrays[name].shape}, but must be {expected} to go with flux of shape "
-                f"{shape}, which is (stars, bins)."
-            )
-    return stars, bins
-
-
 def _axis(values: NDArray[Any], options: ReadOptions) -> Axis:
-    """The format is in vacuum nm, unless the user says that this file is not."""
+    """An array named ``wavelength`` is in vacuum nm, unless the user says otherwise."""
     if (
         not options.wavelength_unit
         and values.dtype.kind in "fiu"

@@ -1,0 +1,1 @@
+"""Spectra in files of arrays: .npz, HDF5 and Parquet."""
