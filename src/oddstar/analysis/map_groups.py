@@ -3,20 +3,22 @@
 import numpy as np
 from contourpy import contour_generator
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
-from sklearn.cluster import HDBSCAN
 
-SAMPLE = 8_000
-"""HDBSCAN's time grows as the square of the points, so it is given at most this many."""
+SAMPLE = 20_000
+"""Most points to cluster."""
 
 _CELLS = (128, 320)
-_MIN_SAMPLES = 10
+_CORE = 15
+_CONTRAST, _SIGMAS = 0.4, 1.2
 _STRAY = 10
 """A point is left out of its cluster if its reach is this many times that of nine in ten of the members."""
 
 
 def find_outlines(xy: NDArray[np.float64], min_size: int) -> list[NDArray[np.float64]]:
-    """Cluster points by HDBSCAN, and draw a polygon around each cluster.
+    """Cluster points by their density, and draw a polygon around each cluster.
 
     Parameters
     ----------
@@ -30,14 +32,44 @@ def find_outlines(xy: NDArray[np.float64], min_size: int) -> list[NDArray[np.flo
     """
     if len(xy) < 2 * min_size or not np.ptp(xy, axis=0).any():
         return []
-    core = min(_MIN_SAMPLES, min_size)
-    # Unless it may answer "one cluster", HDBSCAN cuts even uniform noise into a dozen.
-    method = HDBSCAN(min_cluster_size=min_size, min_samples=core, allow_single_cluster=True, copy=True)
-    labels = method.fit_predict(xy)
+    core = min(_CORE, min_size - 1)
+    labels = _clusters(xy, min_size, core)
     if labels.max() < 1:
         return []
     x, y, owner = _territories(xy, labels, core)
     return [_outline(x, y, owner == label) for label in np.unique(owner[owner >= 0])]
+
+
+def _clusters(xy: NDArray[np.float64], min_size: int, core: int) -> NDArray[np.int64]:
+    """(n,) labels, -1 for none. Points are joined from the densest down, as in HDBSCAN.
+
+    Two sets stay apart if each holds clearly more points than it would at the density where they meet: by
+    40%, and by 1.2 standard deviations more. So a peninsula is a cluster, and a chance clump is not.
+    """
+    apart, near = KDTree(xy).query(xy, min(2 * _CORE + 1, len(xy)))
+    area = np.maximum(apart[:, core], 1e-6 * np.ptp(xy)) ** 2  # The inverse of the density.
+    reach = np.maximum(np.maximum(area[:, None], area[near]), apart**2)
+    first = np.repeat(np.arange(len(xy)), near.shape[1])
+    tree = minimum_spanning_tree(coo_array((reach.ravel(), (first, near.ravel())), (len(xy),) * 2)).tocoo()
+    parent, size, total = list(range(len(xy))), [1] * len(xy), area.tolist()
+
+    def root(point: int) -> int:
+        while parent[point] != point:
+            point = parent[point]
+        return point
+
+    def stands_out(one: int, level: float) -> bool:
+        count = size[one]
+        return count >= min_size and count - total[one] / level > _CONTRAST * count + _SIGMAS * count**0.5
+
+    for level, *ends in sorted(zip(tree.data.tolist(), tree.row.tolist(), tree.col.tolist(), strict=True)):
+        small, large = sorted(map(root, ends), key=size.__getitem__)
+        if not (stands_out(small, level) and stands_out(large, level)):
+            parent[small] = large
+            size[large] += size[small]
+            total[large] += total[small]
+    roots = np.array([one if size[one] >= min_size else -1 for one in map(root, range(len(xy)))])
+    return np.unique(np.append(roots, -1), return_inverse=True)[1][:-1] - 1
 
 
 def _territories(
@@ -59,7 +91,7 @@ def _territories(
 
 
 def _without_strays(labels: NDArray[np.int64], reach: NDArray[np.float64]) -> NDArray[np.int64]:
-    """HDBSCAN gives a cluster every lone point that is closer to it than the next cluster is, however far."""
+    """A cluster is given every lone point that is closer to it than the next cluster is, however far."""
     usual = np.array([np.quantile(reach[labels == label], 0.9) for label in range(labels.max() + 1)])
     return np.where(reach > _STRAY * usual[labels], -1, labels)
 

@@ -22,6 +22,7 @@ COMPARED_STARS = 2_000
 
 DESCRIBED_STARS = 400
 """Of a found group, and of the rest."""
+_STACKED_STARS = 100
 _MIN_GROUP = 5
 _MIN_SHARE = 0.001
 _BOOKKEEPING = re.compile(
@@ -45,7 +46,7 @@ def find_groups(
     selector: Selector, within: Mask, min_size: int | None, map_name: str | None
 ) -> list[tuple[str, str]]:
     """The cut and the description of each group on a map, largest first; none if the stars do not split."""
-    from oddstar.analysis.map_groups import SAMPLE, find_outlines  # scikit-learn takes a second to import.
+    from oddstar.analysis.map_groups import SAMPLE, find_outlines  # SciPy is slow to import.
 
     columns, size = selector.columns, int(within.sum())
     if min_size is None:
@@ -68,7 +69,12 @@ def _describe(columns: Columns, group: Mask, rest: Mask) -> str:
     # Weirdness comes from the same leaves as the map, so it would only say again that the group lies apart.
     told = [name for name in first.columns if name != "weirdness" and not name.endswith("_error")]
     first, second = (pl.DataFrame([table[name] for name in told]) for table in (first, second))
-    return describe(first, second)
+    words = describe(first, second)
+    stacks = (stack_stars(columns.stars, side, _STACKED_STARS) for side in (group, rest))
+    for stretch in Comparison(pl.DataFrame(), *stacks).stretches.head(1).iter_rows(named=True):
+        place = f"{stretch['line'] or ''} {stretch['peak']:.1f} nm".strip()
+        words += f"; {'more' if stretch['difference'] > 0 else 'less'} flux at {place}"
+    return words
 
 
 def _traits(columns: Columns, first: Mask, second: Mask, count: int) -> list[pl.DataFrame]:
