@@ -9,6 +9,7 @@ from filelock import FileLock
 
 import oddstar
 from oddstar.simulate.writing import write_survey
+from tests.atlas.marked_atlas import build_marked
 from tests.atlas.small_atlas import build_small
 
 
@@ -73,3 +74,15 @@ def small(made_once):
 def own(small, tmp_path):
     """One test's own copy of it."""
     return oddstar.open(shutil.copytree(small.path, tmp_path / ("own #1" if os.name == "nt" else "own #1?")))
+
+
+@pytest.fixture(scope="session")
+def marked(made_once):
+    """The atlas of `marked_survey`, which tests share."""
+    return oddstar.open(made_once("marked-atlas", build_marked), read_only=True)
+
+
+@pytest.fixture
+def own_marked(marked, tmp_path):
+    """One test's own copy of it."""
+    return oddstar.open(shutil.copytree(marked.path, tmp_path / "marked"))

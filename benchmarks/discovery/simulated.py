@@ -18,8 +18,8 @@ from benchmarks.discovery.kinds import HELD_OUT, KINDS, TUNING
 from benchmarks.discovery.peers import Scores, peer_scores
 from benchmarks.discovery.planting import Planted, planted_survey, ranks
 from benchmarks.timing import print_table
+from oddstar.atlas import likeness
 from oddstar.atlas.atlas import Atlas
-from oddstar.discovery.learning import INTERESTING, NOT_INTERESTING
 
 STARS_PER_PLANTED = 125
 LABELS = 50
@@ -106,8 +106,8 @@ def _review(atlas: Atlas, wanted: NDArray[np.int64]) -> NDArray[np.int64]:
     """The stars that a user sees, who starts from the first of `wanted` and labels truthfully."""
     seen = [wanted[0]]
     for _ in range(LABELS):
-        label = np.where(np.isin(seen, wanted), INTERESTING, NOT_INTERESTING)
-        queue = atlas.oddities.queue(pl.DataFrame({"source_id": seen, "label": label}), count=1)
+        label = np.where(np.isin(seen, wanted), "interesting", "not interesting")
+        queue = likeness.queue(atlas.columns, pl.DataFrame({"source_id": seen, "label": label}), None, 1)
         seen.append(queue["source_id"][0])
     return np.array(seen[1:])
 

@@ -1,10 +1,7 @@
 import numpy as np
-import polars as pl
 import pytest
 
 import oddstar
-from oddstar.atlas import outliers
-from oddstar.atlas.outliers import Oddities
 from oddstar.errors import InputError
 from tests.discovery.features import bump
 
@@ -21,21 +18,11 @@ def real(indo_us_atlas_path):
     return oddstar.open(indo_us_atlas_path, read_only=True)
 
 
-def labeled(ids, label):
-    return pl.DataFrame({"source_id": ids, "label": [label] * len(ids)})
-
-
 @pytest.mark.parametrize("name", BE_STARS)
 def test_real_be_stars_are_in_the_top_five_percent_and_explained_as_emission(real, name):
     assert real.star(name)["surprise_rank"] <= 0.05 * len(real)
     found = real.explain(name)
     assert (found.verdict, found.stretches[0].kind) == ("real feature", "emission")
-
-
-def test_one_real_be_star_leads_to_the_others_with_broad_lines(real):
-    others = {"HD 164284", "HD 5394"}
-    assert others <= set(real.more_like("HD 202904", 5)["source_id"])
-    assert others <= set(real.oddities.queue(labeled(["HD 202904"], "Interesting"), count=5)["source_id"])
 
 
 def test_an_explanation_agrees_with_the_atlas(atlas):
@@ -61,50 +48,9 @@ def test_families_hold_each_significant_star_once_with_its_mean_residual(atlas):
     assert np.corrcoef(first.residual[50:-50], explained[50:-50])[0, 1] > 0.5
 
 
-def test_the_queue_starts_as_the_ranking_and_puts_labeled_stars_last(atlas):
-    ranking = atlas.top(10, by="surprise")["source_id"].to_list()
-    assert atlas.queue(count=10)["source_id"].to_list() == ranking
-    queue = atlas.oddities.queue(labeled([*ranking[:2], 12345], "carbon star?"), count=len(atlas))
-    assert queue["source_id"].to_list()[:8] == ranking[2:]
-    assert queue.tail(2).select("source_id", "label").rows() == [
-        (star, "carbon star?") for star in ranking[:2]
-    ]
-
-
-def test_a_queue_within_a_cut_holds_only_its_stars(atlas):
-    liked = labeled(atlas.top(1, by="surprise")["source_id"], "interesting")
-    rows = atlas.select("bp_rp < 1").rows
-    assert sorted(atlas.oddities.queue(liked, rows, len(atlas))["row"]) == rows.tolist()
-    assert atlas.oddities.queue(liked, rows[:0]).is_empty()
-
-
-def test_a_large_atlas_is_searched_among_its_most_surprising_stars_for_any_star(atlas, monkeypatch):
-    monkeypatch.setattr(outliers, "POOL", 40)
-    dullest = atlas.stars.source_id[atlas.column("surprise").arg_min()]
-    found = Oddities(atlas.stars).more_like(dullest, 40)
-    assert set(found["source_id"]) == set(atlas.top(40, by="surprise")["source_id"])
-    assert found["similarity"].is_sorted(descending=True)
-
-
-def test_an_odd_star_below_the_most_surprising_is_also_matched_with_its_peers(atlas, monkeypatch):
-    star = atlas.top(15, by="surprise")["source_id"][-1]
-    best = atlas.more_like(star, 1)["source_id"][0]
-    monkeypatch.setattr(outliers, "POOL", 12)
-    found = Oddities(atlas.stars).more_like(star, 12)
-    assert found["source_id"][0] == best
-    assert found["source_id"].is_unique().all()
-    assert found["surprise"].min() < atlas.star(star)["surprise"]
-
-
 def test_requests_past_the_limits_are_refused(atlas):
-    star = atlas.stars.source_id[0]
-    for ask in (
-        lambda: atlas.families(top=10**6),
-        lambda: atlas.more_like(star, 0),
-        lambda: atlas.queue(count=-1),
-    ):
-        with pytest.raises(InputError, match="Ask for 1 to 5,000"):
-            ask()
+    with pytest.raises(InputError, match="Ask for 1 to 5,000"):
+        atlas.families(top=10**6)
 
 
 def test_a_window_on_one_line_sees_that_line_alone(simulated_npz, tmp_path):

@@ -22,6 +22,7 @@ from oddstar.atlas.selection import FoundGroup, Selection
 from oddstar.atlas.stacking import overlay_model
 from oddstar.cuts.text import MAX_NEIGHBORS
 from oddstar.errors import InputError
+from oddstar.progress import say
 from oddstar.spectra.spectra import Normalization, Spectra
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork
@@ -30,6 +31,8 @@ from oddstar.work.measurement_kinds import Calcium, MapQuality, Slope, Width
 if TYPE_CHECKING:
     from oddstar.analysis.overlay import Match
     from oddstar.archives.settings import ArchiveSettings
+    from oddstar.atlas.classes import Classified
+    from oddstar.atlas.estimates import Estimated
     from oddstar.atlas.outliers import Family, Oddities
     from oddstar.discovery.explanation import Explanation
 
@@ -199,13 +202,58 @@ class Atlas:
         """The `top` most surprising stars, in at most `count` families that each share an oddity."""
         return self.oddities.families(top, count)
 
-    def more_like(self, source_id: StarId, count: int = 100) -> pl.DataFrame:
-        """The stars whose oddity is most like this one's, whatever their type."""
-        return self.oddities.more_like(source_id, count)
+    # Learning from a few stars
+
+    def more_like(self, source_id: StarId | Iterable[StarId] | Selection, count: int = 100) -> pl.DataFrame:
+        """The stars most like one star or several, be it by type, by a residual feature or by both.
+
+        Returns ``row``, ``source_id``, their scores, ``likeness`` and ``beyond_chance``, likest first.
+        """
+        from oddstar.atlas.likeness import more_like
+
+        if isinstance(source_id, Selection):
+            rows = (self.select() & source_id).rows
+        else:
+            rows = self.stars.rows_of([source_id] if np.isscalar(source_id) else source_id)  # type: ignore[arg-type]
+        found = more_like(self.columns, np.unique(rows), count)
+        say(found.summary)
+        return found.table
 
     def queue(self, where: str = "", count: int = 200) -> pl.DataFrame:
         """The stars to review next, unlabeled first, in the order that your labels have taught."""
-        return self.oddities.queue(self.labels.table(), self.select(where).rows if where else None, count)
+        from oddstar.atlas.likeness import queue
+
+        return queue(self.columns, self.labels.table(), self.select(where).rows if where else None, count)
+
+    def classify(
+        self,
+        name: str,
+        examples: Selection | str | None = None,
+        counterexamples: Selection | str | None = None,
+    ) -> Classified:
+        """Add ``p_NAME``, each star's probability of being of a class. Calling it again learns it anew.
+
+        Parameters
+        ----------
+        examples, counterexamples : selections or cuts; by default those of the last time. Stars whose
+            ``star_class`` is `name` are examples too, and those of any other class are counterexamples.
+        """
+        from oddstar.atlas.classes import classify
+
+        inside, outside = (
+            one.expression or "TRUE" if isinstance(one, Selection) else one
+            for one in (examples, counterexamples)
+        )
+        return classify(self._selector, name, inside, outside)
+
+    def estimate(self, column: str) -> Estimated:
+        """Carry a numeric column to all stars, as ``COLUMN_estimate`` with its ``_error`` and ``_outside``.
+
+        A star that has a value gets an estimate that was made without it.
+        """
+        from oddstar.atlas.estimates import estimate
+
+        return estimate(self.columns, column)
 
     # Measurements. Each returns the names of its columns.
 

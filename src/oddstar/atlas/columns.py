@@ -14,6 +14,7 @@ from oddstar.cuts.text import quote_name
 from oddstar.errors import InputError
 from oddstar.progress import warn
 from oddstar.store.stars import Stars
+from oddstar.work.cache import Cache
 from oddstar.work.database import LABEL_COLUMNS, DamagedWorkError, UserWork, by_row
 from oddstar.work.labels import Labels
 from oddstar.work.map_history import PINNED, past_column, pinned_names
@@ -35,6 +36,7 @@ class Columns:
         """The columns that hold labels, and the field of a label that each holds."""
         self.user_columns = {field: name for name, field in self.user_names.items()}
         self.labels = Labels(stars, work)
+        self.cache = Cache(stars, work)
         self.measurements = Measurements(
             self, work, lambda: {*stars.column_names, *self.user_names, *crossmatch.COLUMNS}
         )

@@ -1,4 +1,4 @@
-"""What is odd in an atlas: explanations, families, look-alikes and the queue for review."""
+"""What is odd in an atlas: explanations and families."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,26 +7,21 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.analysis.ranking import ranked
 from oddstar.discovery.attribution import count_branches, forest_stretches, weirdness_by_bin
 from oddstar.discovery.explanation import SIGNIFICANT, Explanation, find_departures, judge
 from oddstar.discovery.families import describe_family, group_signatures
-from oddstar.discovery.learning import INTERESTING, NOT_INTERESTING, learn_interest, prior_interest
 from oddstar.discovery.signatures import Residuals, residuals_of
 from oddstar.errors import InputError
 from oddstar.metric.leaves import find_leaves
 from oddstar.metric.weirdness import weirdness
 from oddstar.spectra.preparation import fill_gaps
 from oddstar.store.stars import Stars
-from oddstar.work.labels import with_presence
 
 POOL = 5000
-"""Families, look-alikes and learning work among this many of the most surprising stars."""
-MAX_LEARNED = 1000
-"""The most recent labels that the queue learns from."""
+"""Families are found among this many of the most surprising stars."""
 
 _WEIRD, _STILL_WEIRD = 0.95, 0.9  # Quantiles of weirdness.
 _DESCRIBED_BY = 32  # A family's most typical stars.
@@ -112,56 +107,6 @@ class Oddities:
             for number, (description, members) in enumerate(described, start=1)
         ]
 
-    def more_like(self, source_id: int | str, count: int = 100) -> pl.DataFrame:
-        """The surprising stars whose oddity is most like a star's, whatever their type.
-
-        It searches the `POOL` most surprising stars. For a star that is significant but not among them, as
-        happens in a large atlas, it also searches the `POOL` others that are closest to it in surprise.
-
-        Returns ``row``, ``source_id``, ``surprise`` and ``similarity``, which is 1 for the same oddity.
-        """
-        _require("stars", count, 1, POOL)
-        row, pools = self._stars.rows_of([source_id]), [self._pool_rows]
-        own, lowest = self._surprise[row[0]], self._surprise[self._pool_rows[-1]]
-        if SIGNIFICANT <= own < lowest:
-            below = np.flatnonzero(self._surprise < lowest)
-            pools.append(np.sort(below[np.argsort(np.abs(self._surprise[below] - own))[:POOL]]))
-        signature = self._residuals(row).signature[0]
-        rows = np.concatenate(pools)
-        similarity = np.concatenate([self._pool(pool).signature @ signature for pool in pools])
-        order = np.argsort(-similarity, kind="stable")
-        order = order[rows[order] != row[0]][:count]
-        return self._listing(rows[order], similarity=similarity[order])
-
-    def queue(
-        self, labels: pl.DataFrame, rows: NDArray[np.int64] | None = None, count: int = 200
-    ) -> pl.DataFrame:
-        """The stars to review next: those without a label first, by what the labels so far have taught.
-
-        Parameters
-        ----------
-        labels : ``source_id`` and ``label``, oldest first. Only "interesting" and "not interesting" teach.
-        rows : increasing; review only these stars. Labels of other stars still teach.
-
-        Returns
-        -------
-        ``row``, ``source_id``, ``surprise``, ``interest`` and ``label``
-        """
-        _require("stars", count, 1, POOL)
-        labeled, label = self._labeled(labels)
-        pool = self._pool_rows if rows is None else self._most_surprising(np.asarray(rows, np.int64))
-        interest = prior_interest(self._surprise[pool])
-        lesson = np.char.lower(label)
-        teaching = np.flatnonzero(np.isin(lesson, [INTERESTING, NOT_INTERESTING]))[-MAX_LEARNED:]
-        if len(teaching) and len(pool):
-            taught = self._residuals(labeled[teaching]).signature, self._surprise[labeled[teaching]]
-            liked = lesson[teaching] == INTERESTING
-            interest = learn_interest(self._pool(pool).signature, self._surprise[pool], *taught, liked)
-        order = np.lexsort((-interest, np.isin(pool, labeled)))[:count]
-        given = dict(zip(labeled.tolist(), label.tolist(), strict=True))
-        shown = pl.Series([given.get(row) for row in pool[order].tolist()], dtype=pl.String)
-        return self._listing(pool[order], interest=interest[order], label=shown)
-
     @cached_property
     def _surprise(self) -> NDArray[np.float64]:
         return self._stars.column("surprise").to_numpy()
@@ -198,13 +143,3 @@ class Oddities:
         typical = self._stars.spectra(rows[:_DESCRIBED_BY])
         model, resolving_power = self._stars.surprise_model, self._stars.origin.resolving_power
         return describe_family(model, typical.flux, typical.flux_error, resolving_power)
-
-    def _labeled(self, labels: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.str_]]:
-        """The rows and labels of the labeled stars that this build has."""
-        labels = with_presence(labels.select("source_id", "label"), self._stars)
-        labels = labels.filter(pl.col("in_atlas") & (pl.col("label") != ""))
-        return self._stars.rows_of(labels["source_id"].to_list()), np.array(labels["label"].to_list(), str)
-
-    def _listing(self, rows: NDArray[np.int64], **columns: Any) -> pl.DataFrame:
-        ids = self._stars.column("source_id").gather(rows)
-        return pl.DataFrame({"row": rows, "source_id": ids, "surprise": self._surprise[rows], **columns})

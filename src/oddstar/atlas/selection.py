@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,9 @@ from oddstar.store.provenance import check, describe_groups, header, write
 from oddstar.tables.columns import Header
 from oddstar.tables.outputs import FilePath
 from oddstar.tables.write import table_bytes, to_astropy
+
+if TYPE_CHECKING:
+    from oddstar.atlas.audit import Audit
 
 
 @dataclass(frozen=True)
@@ -164,6 +167,52 @@ class Selection:
         """The groups that these stars form on a map, of `min_size` or more (default: 0.1%, or 10)."""
         found = find_groups(self._selector, self.mask, min_size, map)
         return [FoundGroup(self & self._select(cut), description) for cut, description in found]
+
+    def audit(
+        self,
+        *,
+        line: tuple[float, float] | None = None,
+        companion: float | None = None,
+        strengths: Sequence[float] | None = None,
+        known: str | None = None,
+        star_class: str | None = None,
+        trials: int = 600,
+        draw: int = 50,
+        seed: int = 0,
+    ) -> Audit:
+        """The completeness and purity of these stars as a sample. The result is kept: see `last_audit`.
+
+        A feature is written into the spectra of `trials` other stars, which then meet the same scores and
+        cut. By default it is the sample's own mean residual. Purity comes from your labels of `draw` stars.
+
+        Parameters
+        ----------
+        line : the center and FWHM, in vacuum nm, of a Gaussian line to inject
+        companion : the velocity in km/s of a second star to inject
+        strengths : of the feature; a line's are negative for absorption
+        known : a cut for stars that belong, whose recall is counted
+        star_class : the class that confirms a drawn star. By default thumbs decide.
+        seed : of the draw
+        """
+        from oddstar.atlas.audit import AuditOptions, audit
+
+        options = AuditOptions(
+            line=line,
+            companion=companion,
+            strengths=strengths,
+            known=known,
+            star_class=star_class,
+            trials=trials,
+            draw=draw,
+            seed=seed,
+        )
+        return audit(self._selector, self.expression, self.mask, options)
+
+    def last_audit(self) -> Audit | None:
+        """The kept `audit` of this cut, with the purity of today's labels; None if its stars have changed."""
+        from oddstar.atlas.audit import last_audit
+
+        return last_audit(self.columns, self.expression, self.mask)
 
     def export(self, path: FilePath, columns: Sequence[str] | None = None, *, force: bool = False) -> None:
         """Write `table` as .csv, .ecsv, .fits, .parquet, .vot, .mrt or .tex, with the cut in its header.

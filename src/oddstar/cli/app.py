@@ -11,10 +11,12 @@ from typer.core import TyperGroup
 from oddstar.cli import (
     analysis,
     archives,
+    audit,
     build,
     demo,
     discovery,
     inspect,
+    learning,
     measure,
     report,
     serve,
@@ -62,8 +64,10 @@ app.add_typer(build.commands)
 app.add_typer(serve.commands)
 app.add_typer(inspect.commands)
 app.add_typer(discovery.commands)
+app.add_typer(learning.commands)
 app.add_typer(measure.commands)
 app.add_typer(analysis.commands)
+app.add_typer(audit.commands)
 app.add_typer(user_work.commands)
 app.add_typer(report.commands)
 app.add_typer(archives.commands)

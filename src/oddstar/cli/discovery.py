@@ -1,4 +1,4 @@
-"""The commands that say what is odd about stars, and find more like them."""
+"""The commands that say what is odd about stars."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from oddstar.cli import options
-from oddstar.cli.opening import noting_missing, open_atlas
+from oddstar.cli.opening import open_atlas
 from oddstar.cli.printing import print_table, printable
 from oddstar.errors import InputError
 from oddstar.progress import say
@@ -97,28 +97,3 @@ def families(
             force=force,
         )
         say(f"Wrote the mean residuals to {residuals}.")
-
-
-@commands.command()
-def more_like(
-    atlas: options.AtlasPath,
-    source_id: Star,
-    n: Annotated[int, typer.Option("-n", help="How many stars.")] = 20,
-) -> None:
-    """List the stars with the same oddity as one, whatever their type."""
-    print_table(open_atlas(atlas).more_like(source_id, n).drop("row"))
-
-
-@commands.command()
-def queue(
-    atlas: options.AtlasPath,
-    n: Annotated[int, typer.Option("-n", help="How many stars.")] = 20,
-    where: options.Where = "",
-) -> None:
-    """List the stars to review next, as your labels have taught.
-
-    It learns from the labels "interesting" and "not interesting": see `oddstar labels --help`.
-    """
-    opened = open_atlas(atlas)
-    noting_missing(opened.select(where))
-    print_table(opened.queue(where, n).drop("row"))

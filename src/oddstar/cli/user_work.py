@@ -78,19 +78,33 @@ def labels(
     thumb: Annotated[str | None, typer.Option(help='"interesting" or "not interesting".')] = None,
     star_class: Annotated[str | None, typer.Option(help='Its class, such as "carbon star".')] = None,
     note: Annotated[str | None, typer.Option(help='Its note; "" clears it.')] = None,
+    table: Annotated[
+        Path | None, typer.Option("--import", metavar="FILE", help="Take labels from a table.")
+    ] = None,
+    column: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Its column of classes or thumbs; by default label or class."),
+    ] = None,
+    id_column: Annotated[str | None, typer.Option(metavar="NAME", help="Its column of ids.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Let it overwrite labels that differ.")] = False,
     out: options.OutFile = None,
     force: options.Force = False,
 ) -> None:
-    """List or export your labels and notes, or change those of one star."""
+    """List, import or export your labels and notes, or change those of one star."""
     if (source_id is None) != ({label, thumb, star_class, note} == {None}):
         raise InputError("To label a star, give its id with --label, --thumb, --star-class or --note.")
-    opened = _open(atlas, "labels", out, write=source_id is not None)
+    if not table and (column or id_column or replace):
+        raise InputError("--column, --id-column and --replace go with --import FILE.")
+    opened = _open(atlas, "labels", out, write=source_id is not None or bool(table))
+    if table:
+        count = opened.labels.import_table(table, column, id_column=id_column, replace=replace)
+        say(f"Changed the labels of {count:,} stars.")
     if source_id is not None:
         opened.labels.set(source_id, label, note, thumb=thumb, star_class=star_class)
     if out:
         opened.labels.export(out, force=force)
         say(f"Wrote the labels and notes to {out}.")
-    else:
+    elif not table:
         print_table(opened.labels.table())
 
 

@@ -5,6 +5,9 @@ import numpy as np
 from oddstar.analysis import raster
 from oddstar.analysis.pixels import Frame, star_at
 from oddstar.portal.session import Build
+from oddstar.work.training import embedded
+
+_SLOW_TO_EMBED = 30_000
 
 _WIDE_BINS = 10_000
 """With more, the work on spectra would take many seconds and gigabytes, so it waits until it is asked for."""
@@ -26,3 +29,5 @@ def warm_up(build: Build) -> None:
     build.neighborhood(first)
     build.stack("")
     atlas.oddities.warm()
+    if len(atlas) > _SLOW_TO_EMBED:
+        embedded(atlas.columns)

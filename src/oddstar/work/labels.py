@@ -10,6 +10,7 @@ from typing import Literal, cast, get_args
 import polars as pl
 
 from oddstar.errors import InputError
+from oddstar.progress import warn
 from oddstar.spectra.ids import parse_ids, same_ids
 from oddstar.store.provenance import write
 from oddstar.store.stars import Stars
@@ -70,8 +71,7 @@ class Labels:
             one = as_label(label)
             thumb = one.thumb if thumb is None else thumb
             star_class = one.star_class if star_class is None else star_class
-        if thumb is not None and thumb not in get_args(Thumb):
-            raise InputError(f'A thumb is "interesting", "not interesting" or "", not {thumb[:40]!r}.')
+        _checked(thumb or "", (star_class or "").strip(), "")
         key, now = self._key(source_id), datetime.now(UTC).isoformat(timespec="seconds")
         with self._work.write() as database:
             query = "SELECT thumb, star_class, note FROM labels WHERE source_id = ?"
@@ -80,9 +80,7 @@ class Labels:
                 note = _merged(old.note, note_was, note)
             new = Label(
                 old.thumb if thumb is None else cast(Thumb, thumb),
-                old.star_class
-                if star_class is None
-                else check_text("A label", star_class.strip(), MAX_LABEL),
+                old.star_class if star_class is None else star_class.strip(),
                 old.note if note is None else check_text("A note", note, MAX_NOTE),
             )
             if new == Label():
@@ -105,6 +103,51 @@ class Labels:
     def table(self) -> pl.DataFrame:
         """The columns of `label_table`, ``changed`` (UTC) and ``in_atlas``, oldest first."""
         return with_presence(saved_labels(self._work), self._stars)
+
+    def import_table(
+        self,
+        path: str | PathLike[str],
+        column: str | None = None,
+        *,
+        id_column: str | None = None,
+        replace: bool = False,
+    ) -> int:
+        """Take labels from a table with a row for each star, all or none, and count the stars changed.
+
+        Parameters
+        ----------
+        column : holds classes or thumbs. By default ``label`` or ``class``, or what `export` writes.
+        replace : overwrite what you have said of a star otherwise. Without it, that is an error.
+        """
+        from oddstar.work.label_import import read_labels
+
+        table = with_presence(read_labels(path, column, id_column), self._stars)
+        if not table["in_atlas"].any():
+            raise InputError(f"None of the {len(table):,} labeled stars of {path} is in the atlas.")
+        if absent := (~table["in_atlas"]).sum():
+            warn(f"Note: {absent:,} of the {len(table):,} labeled stars of {path} are not in the atlas.")
+        table, now = (
+            table.filter("in_atlas").drop("in_atlas"),
+            datetime.now(UTC).isoformat(timespec="seconds"),
+        )
+        keys = self._stars.source_id[self._stars.rows_of(table["source_id"].to_list())]
+        with self._work.write() as database:
+            saved = {
+                key: said
+                for key, *said in database.execute("SELECT source_id, thumb, star_class, note FROM labels")
+            }
+            changes = []
+            for key, (_, *given) in zip(map(str, keys), table.iter_rows(), strict=True):
+                old = saved.get(key, ["", "", ""])
+                new = _checked(*(one or was for one, was in zip(given, old, strict=True)))
+                if not replace and any(was and was != one for one, was in zip(new, old, strict=True)):
+                    raise InputError(
+                        f"{path} says otherwise of the star {key} than your labels do, so nothing was "
+                        "imported. Add `replace=True` to overwrite them."
+                    )
+                changes += [(key, *new, now)] * (new != old)
+            database.executemany(_SAVE, changes)
+        return len(changes)
 
     def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write `table` in the format of the file's suffix."""
@@ -133,6 +176,12 @@ def label_table(rows: Sequence[Sequence[str]], *more: str) -> pl.DataFrame:
     table = pl.DataFrame(rows, dict.fromkeys(["source_id", *said], pl.String), orient="row")
     table = table.with_columns(pl.col(said).replace("", None))
     return table.select("source_id", pl.coalesce("thumb", "star_class").alias("label"), *said)
+
+
+def _checked(thumb: str, star_class: str, note: str) -> list[str]:
+    if thumb not in get_args(Thumb):
+        raise InputError(f'A thumb is "interesting", "not interesting" or "", not {thumb[:40]!r}.')
+    return [thumb, check_text("A label", star_class, MAX_LABEL), check_text("A note", note, MAX_NOTE)]
 
 
 def _merged(saved: str, was: str, edited: str) -> str:

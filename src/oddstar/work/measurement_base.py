@@ -15,11 +15,13 @@ from oddstar.threads import chunks, map_chunks, map_threads
 
 if TYPE_CHECKING:
     import numpy as np
+    import polars as pl
     from numpy.typing import NDArray
 
     from oddstar.progress import Advance
     from oddstar.store.arrays import Part
     from oddstar.store.stars import Stars
+    from oddstar.work.cache import Cache
 
     Values = Sequence[NDArray[Any]]
     """An (n,) array for each of a measurement's columns. NaN is a missing value."""
@@ -34,6 +36,13 @@ class Measured(Protocol):
     """What a measurement may use of its atlas."""
 
     stars: Stars
+    cache: Cache
+
+    def get(self, name: str) -> pl.Series: ...
+
+    def version(self, name: str) -> str: ...
+
+    def units(self) -> dict[str, str]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +57,8 @@ class Measurement(ABC):
     """One sentence, for the command's help and the portal."""
     button: ClassVar[str | None] = None
     """The portal's words for it, if it needs no parameter. Then ``oddstar measure`` has a flag for it too."""
+    from_labels: ClassVar[bool] = False
+    """Whether it may tell of the user's labels or groups, and so is hidden with them."""
 
     kind: str
     name: str
@@ -74,6 +85,9 @@ class Measurement(ABC):
 
     def check(self, atlas: Measured) -> None:  # noqa: B027
         """Raise `InputError` if the atlas lacks what it needs. This is quick."""
+
+    def prepare(self, atlas: Measured) -> None:  # noqa: B027
+        """Do the slow work before `measure` that shows a progress of its own."""
 
     def inputs(self, atlas: Measured) -> str:
         """Text that changes whenever the values would, beside its parameters and the build's spectra."""

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from oddstar.analysis.windows import CALCIUM, Continuum, Window, window
+from oddstar.work.learned_kinds import Classification, Estimate
 from oddstar.work.measurement_base import Measured, Measurement
 
 if TYPE_CHECKING:
@@ -153,7 +154,9 @@ class MapQuality(Measurement):
         return map_columns(atlas.stars, self.map)
 
 
-KINDS: dict[str, type[Measurement]] = {kind.kind: kind for kind in (Slope, Calcium, Width, MapQuality)}
+KINDS: dict[str, type[Measurement]] = {
+    kind.kind: kind for kind in (Slope, Calcium, Width, MapQuality, Classification, Estimate)
+}
 
 SLOPE = Slope()
 CALCIUM_LINES = tuple(Width(name=name, **vars(one)) for name, one in CALCIUM.items())

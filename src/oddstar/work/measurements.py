@@ -20,6 +20,7 @@ from oddstar.work.measurement_base import Measured, Measurement
 from oddstar.work.measurement_kinds import from_json
 
 MAX_MEASUREMENTS = 100
+_SAVE = "INSERT INTO measurements VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET definition = ?2"
 
 NewColumns = Callable[[Spectra, NDArray[np.int64]], list[pl.Series]]
 """From prepared spectra and the atlas's row of each id, or -1. The atlas's own spectra keep their values."""
@@ -41,15 +42,18 @@ class Measurements:
         self._loaded: dict[str, tuple[Path, pl.DataFrame]] = {}
         self._measuring = threading.RLock()
 
-    def add(self, asked: Measurement) -> list[str]:
-        """Measure all stars, unless that has been done, and give the names of the columns."""
+    def add(self, asked: Measurement, *, replace: bool = False) -> list[str]:
+        """Measure all stars, unless that has been done, and give the names of the columns.
+
+        With `replace` it takes the place of a measurement of the same name, once it has succeeded.
+        """
         measurements = asked.resolve(self._atlas)
         for measurement in measurements:
-            self._check_name(measurement)
+            self._check_name(measurement, replace)
             measurement.check(self._atlas)
         for measurement in measurements:
             self._values(measurement)
-            self._save(measurement)
+            self._save(measurement, replace)
         return [name for measurement in measurements for name in measurement.units(self._stars)]
 
     def remove(self, name: str) -> None:
@@ -62,13 +66,15 @@ class Measurements:
             with self._work.write() as database:
                 database.execute("DELETE FROM measurements WHERE name = ?", (name,))
             self._delete_files(name)
+            self._atlas.cache.forget(name)
         self._loaded.pop(name, None)
 
     def saved(self) -> dict[str, Measurement]:
         """All that have been asked for, by name."""
-        saved = self._work.read("SELECT name, definition FROM measurements ORDER BY rowid")
-        self._as_saved = {from_json(text): text for _, text in saved}
-        return {name: from_json(text) for name, text in saved} | self._unsaved
+        saved = self._work.read("SELECT definition FROM measurements ORDER BY rowid")
+        self._as_saved = texts = {from_json(text): text for (text,) in saved}
+        shown = (one for one in texts if not (one.from_labels and self._work.hidden))
+        return {one.name: one for one in shown} | self._unsaved
 
     def table(self) -> pl.DataFrame:
         """``name``, ``unit`` and ``definition`` of each measurement."""
@@ -122,7 +128,7 @@ class Measurements:
         """Text that changes with the measurements that are only in memory."""
         return "".join(map(self.version, list(self._unsaved.values())))
 
-    def _check_name(self, measurement: Measurement) -> None:
+    def _check_name(self, measurement: Measurement, replace: bool) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", measurement.name):
             raise InputError(
                 "A measurement's name is up to 60 lower-case letters, digits and underscores, "
@@ -132,24 +138,23 @@ class Measurements:
         for name in measurement.units(self._stars):
             if name in taken:
                 raise InputError(f"The atlas already has a column {name}. Give the measurement another name.")
-            if known.get(name, measurement) != measurement:
+            if not _may_take(measurement, known.get(name), replace):
                 raise _in_use(known[name])
         if measurement.name not in known and len(self.saved()) >= MAX_MEASUREMENTS:
             raise InputError(f"An atlas holds up to {MAX_MEASUREMENTS} measurements. Remove one first.")
 
-    def _save(self, measurement: Measurement) -> None:
+    def _save(self, measurement: Measurement, replace: bool) -> None:
         if not self._work.writable:
             self._unsaved[measurement.name] = measurement
             return
         with self._work.write() as database:
-            database.execute(
-                "INSERT OR IGNORE INTO measurements VALUES (?, ?)", (measurement.name, measurement.to_json())
-            )
-            (saved,) = database.execute(
-                "SELECT definition FROM measurements WHERE name = ?", (measurement.name,)
-            )
-        if from_json(saved[0]) != measurement:  # Another writer took the name while we measured.
-            raise _in_use(from_json(saved[0]))
+            query = "SELECT definition FROM measurements WHERE name = ?"
+            holder = next((from_json(text) for (text,) in database.execute(query, (measurement.name,))), None)
+            # Another writer may have taken the name while we measured.
+            if holder and not _may_take(measurement, holder, replace):
+                raise _in_use(holder)
+            if holder != measurement:
+                database.execute(_SAVE, (measurement.name, measurement.to_json()))
 
     def _values(self, measurement: Measurement) -> pl.DataFrame:
         file = self._file(measurement)
@@ -173,6 +178,7 @@ class Measurements:
 
     def _measure(self, measurement: Measurement, file: Path) -> pl.DataFrame:
         measurement.check(self._atlas)
+        measurement.prepare(self._atlas)
         with track(f"Measuring {measurement.name}", len(self._stars)) as advance:
             values = self._table(measurement, measurement.measure(self._atlas, advance))
         if self._work.writable and self._stars.is_current():
@@ -198,6 +204,10 @@ class Measurements:
         for file in (self._work.folder / "measurements").glob(f"{name}-*.parquet"):
             with suppress(OSError):  # On Windows a reader may hold it; its name keeps it from being misused.
                 file.unlink()
+
+
+def _may_take(measurement: Measurement, holder: Measurement | None, replace: bool) -> bool:
+    return holder is None or holder == measurement or (replace and holder.name == measurement.name)
 
 
 def _in_use(measurement: Measurement) -> InputError:

@@ -113,7 +113,7 @@ def calcium_widths(atlas: Atlas) -> Exhibit:
     heat = places_of(atlas, temperature, log=True)[rows]
     plane = [
         coordinate(heat, column_label(temperature, atlas.units), log=True, flipped=True),
-        coordinate(CALCIUM_SUM.measure_rows(atlas, rows), "Ca II triplet equivalent width (nm)"),
+        coordinate(CALCIUM_SUM.measure_rows(atlas.columns, rows), "Ca II triplet equivalent width (nm)"),
     ]
     panel = shaded(plane, places_of(atlas, gravity)[rows], ColorBar(column_label(gravity, atlas.units)))
     sample = f" A sample of {len(rows):,} stars is shown." if len(rows) < len(known) else ""

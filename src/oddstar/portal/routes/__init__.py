@@ -7,6 +7,7 @@ from oddstar.portal.routes import (
     exports,
     figures,
     groups,
+    learning,
     measurements,
     outside,
     panels,
@@ -31,6 +32,7 @@ for _module in (
     groups,
     outside,
     measurements,
+    learning,
     exports,
     figures,
 ):

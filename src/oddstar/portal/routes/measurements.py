@@ -16,7 +16,9 @@ router = APIRouter()
 if TYPE_CHECKING:
     AnyMeasurement = Measurement
 else:
-    AnyMeasurement = Annotated[Union[*KINDS.values()], Body(discriminator="kind")]
+    AnyMeasurement = Annotated[
+        Union[*(kind for kind in KINDS.values() if not kind.from_labels)], Body(discriminator="kind")
+    ]
 
 
 class MeasurementName(BaseModel):

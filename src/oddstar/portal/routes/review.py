@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Request
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from oddstar.atlas.outliers import POOL
+from oddstar.atlas import likeness
 from oddstar.atlas.selection import Selection
 from oddstar.errors import InputError
 from oddstar.portal.dependencies import OWNER_ONLY, Current, reason
@@ -116,5 +116,5 @@ def _learned(build: Build, selection: Selection, question: QueueQuestion) -> NDA
     saved = build.atlas.labels.table().with_columns(pl.col("source_id").cast(pl.String))
     both = pl.concat([saved, visitor_table(question.labels)], how="diagonal")
     labels = both.unique("source_id", keep="last", maintain_order=True)
-    ordered = build.atlas.oddities.queue(labels, selection.rows if question.where else None, POOL)
+    ordered = likeness.queue(build.atlas.columns, labels, selection.rows, likeness.MAX_LISTED)
     return ordered.filter(pl.col("label").is_null())["row"].to_numpy()

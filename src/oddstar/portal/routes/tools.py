@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from oddstar.cuts.text import ids_cut
 from oddstar.portal import limits
 from oddstar.portal.dependencies import HEAVY, Current
-from oddstar.portal.requests import Name, OneStar, Series, Where
+from oddstar.portal.requests import Name, Series, Where
 from oddstar.portal.responses import Answer, Curve, Found, Stack, curve
 
 router = APIRouter(dependencies=[HEAVY])
@@ -110,10 +110,3 @@ def families(build: Current) -> list[Family]:
         )
         for f in build.families()
     ]
-
-
-@router.post("/more-like")
-def more_like(question: OneStar, build: Current) -> Found:
-    """The stars with the same oddity as this one."""
-    ids = build.atlas.more_like(question.source_id)["source_id"]
-    return Found(description=f"More like {question.source_id}", cut=ids_cut(ids), size=len(ids))

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from oddstar.discovery.families import describe_family, group_signatures
-from oddstar.discovery.learning import learn_interest
 from oddstar.discovery.signatures import residuals_of
 from oddstar.discovery.surprise.score import surprise
 from tests.discovery.features import bump, with_feature
@@ -45,18 +44,3 @@ def test_stars_beyond_the_allowed_families_are_strays(odd):
     for count in (0, 1):
         families, strays = group_signatures(signature[:count], score[:count], 5)
         assert (families, len(strays)) == ([], count)
-
-
-def test_one_label_brings_its_kind_first_and_a_dislike_sends_another_last(odd):
-    *_, score, signature = odd
-    labeled = [0, 2 * EACH]
-    interest = learn_interest(signature, score, signature[labeled], score[labeled], np.array([True, False]))
-    order = KIND[np.argsort(-interest)]
-    assert set(order[:EACH]) == {0}
-    assert set(order[-EACH:]) == {2}
-
-
-def test_contradictory_labels_on_one_oddity_leave_it_in_between(odd):
-    *_, score, signature = odd
-    interest = learn_interest(signature, score, signature[[0, 0]], score[[0, 0]], np.array([True, False]))
-    assert 0.1 < interest[1] < 0.6
