@@ -1,7 +1,7 @@
 import { useLayoutEffect } from "preact/hooks";
 
 /** Keyboard shortcuts, by key in lower case, after "mod+" (Ctrl or Cmd) and then "shift+". They rest while typing. */
-export function useKeys(actions: Record<string, () => void>): void {
+export function useKeys(actions: Record<string, (event: KeyboardEvent) => void>): void {
   useLayoutEffect(() => {
     const listen = (event: KeyboardEvent) => {
       const typing =
@@ -10,7 +10,7 @@ export function useKeys(actions: Record<string, () => void>): void {
       const action = actions[prefix + event.key.toLowerCase()];
       if (!action || typing || event.altKey || event.defaultPrevented) return;
       event.preventDefault();
-      action();
+      action(event);
     };
     addEventListener("keydown", listen);
     return () => removeEventListener("keydown", listen);

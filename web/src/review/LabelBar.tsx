@@ -6,12 +6,13 @@ import { useKeys } from "../controls/useKeys";
 import type { Label } from "../server/api";
 import { trouble } from "../server/client";
 import { atlas } from "../state/atlas";
+import { waiting } from "./keys";
 import { type Field, labelCounts, onScreen } from "./labels";
 import { refusal, saved, sending, unsaved } from "./saving";
 
 function SaveState() {
   const failing = unsaved.value.length > 0 && (trouble.value || refusal.value);
-  const text = failing ? "Not saved" : unsaved.value.length ? "Saving…" : "Saved";
+  const text = failing ? "Not saved" : unsaved.value.length || waiting.value.length ? "Saving…" : "Saved";
   return (
     <output
       class={`save-state ${failing ? "problem" : ""}`}

@@ -118,8 +118,8 @@ export function Review() {
     k: previous,
     arrowup: previous,
     arrowleft: previous,
-    i: () => judge("interesting"),
-    x: () => judge("not interesting"),
+    i: (event) => judge("interesting", event),
+    x: (event) => judge("not interesting", event),
     g: inOrder(toggleGallery),
   });
   const start = position - (position % GALLERY_PAGE);

@@ -84,7 +84,9 @@ function enqueue(action: Action): void {
   waiting.value = [...waiting.value, action];
 }
 
-export function judge(thumb: Label["thumb"]): void {
+/** A key that is held down goes no faster than the stars appear, so that labeling stops when it is let go. */
+export function judge(thumb: Label["thumb"], { repeat }: KeyboardEvent): void {
+  if (repeat && waiting.value.length) return;
   dismiss(refused);
   enqueue({ thumb });
 }

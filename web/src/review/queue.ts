@@ -29,7 +29,11 @@ let reached = 0;
 
 /** Undefined if it is a group's that has been deleted. */
 export const queueCut = computed(() => poolSeries(view.value.review.pool)?.cut);
-const key = computed(() => JSON.stringify([queueCut.value, view.value.review.by, atlas.value.stars_revision]));
+const key = computed(() => {
+  const { groups, stars_revision } = atlas.value;
+  const sizes = groups.filter(({ cut }) => queueCut.value?.includes(cut)).map(({ size }) => size);
+  return JSON.stringify([queueCut.value, sizes, view.value.review.by, stars_revision]);
+});
 const learned = computed(() => view.value.review.by === null);
 const lesson = computed(() => learned.value && [atlas.value.revision, ownLabels.value]);
 const now = computed(() => `${key.value} ${recoveries.value}`);
