@@ -1,18 +1,19 @@
 """The parts that answers are made of. The page's types are generated from them."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
 from fastapi import Response
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, WithJsonSchema
 
 from oddstar.analysis import stacks
 
 _LARGEST_EXACT = 2**53
 
-Cell = str | bool | int | float | None
+Cell = Annotated[Any, WithJsonSchema({"type": ["string", "boolean", "number", "null"]})]
+"""As `cells` gives it. Checking each against a union of types would double the time of a table."""
 Curve = list[float | None]
 """A value for each wavelength. NaN and infinity are sent as null."""
 
