@@ -109,6 +109,21 @@ def test_a_repeat_that_was_dropped_is_another_spectrum_too(tmp_path):
         build(tmp_path / "in", tmp_path / "atlas")
 
 
+def test_a_remembered_file_of_wavelengths_is_guarded_and_gives_way_to_a_grid(tmp_path):
+    spectra, file = survey(60), tmp_path / "in" / "wavelengths.csv"
+    file.parent.mkdir()
+    np.savetxt(file, spectra.wavelength[750:950])
+    for star, flux in zip(spectra.source_id, spectra.flux, strict=True):
+        np.savetxt(file.parent / f"{star}.txt", flux[750:950])
+    file = file.rename(tmp_path / file.name)
+    atlas = oddstar.build(tmp_path / "in", tmp_path / "atlas", wavelengths=file, trees=2)
+    assert redone(oddstar.build(None, atlas.path).stars) == set()
+    with pytest.raises(InputError, match="is an input"):
+        atlas.export(file, force=True)
+    assert atlas.score(tmp_path / "in", grid=(853.5, 855.49))["weirdness"].equals(atlas.column("weirdness"))
+    assert oddstar.build(None, atlas.path, grid=(600, 602)).info()["window_nm"] == [600, 602]
+
+
 def test_an_empty_list_of_inputs_is_not_taken_for_the_last_builds(atlas):
     with pytest.raises(InputError, match="No files were given"):
         oddstar.build([], atlas.path)

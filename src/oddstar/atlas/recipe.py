@@ -52,7 +52,4 @@ def _flags(keywords: Mapping[str, Any]) -> Iterator[str]:
                 yield as_flags(f"`{name}={one}`")
                 continue
             yield as_flags(f"`{name}=`")
-            if isinstance(one, Mapping):
-                yield ",".join(f"{key}={item}" for key, item in one.items())
-            else:
-                yield from map(str, one if isinstance(one, list | tuple) else [one])
+            yield from map(str, one if isinstance(one, list | tuple) else [one])

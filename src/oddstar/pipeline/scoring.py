@@ -1,7 +1,7 @@
 """Judging new spectra against a built atlas, without changing it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from oddstar.pipeline.ingest.inputs import Input, Inputs, describe, find_inputs,
 from oddstar.pipeline.ingest.prepare import Batch, ReadPlan, prepare_sources
 from oddstar.pipeline.ingest.snr import FROM_SPECTRUM, IS_BELOW_CUT, SNR_COLUMNS, first_known, offered_snr
 from oddstar.pipeline.prepared_scoring import Scorer
-from oddstar.pipeline.settings import with_id_columns
+from oddstar.pipeline.settings import WAVELENGTH_OPTIONS, with_id_columns
 from oddstar.progress import Advance, track, warn
 from oddstar.spectra.ids import designations, ids_to_numpy
 from oddstar.spectra.joining import merge_origins
@@ -53,7 +53,7 @@ def score(
         raise InputError(f"Ask for 0 to {MAX_NEIGHBORS} neighbors, not {neighbors:,}.")
     paths, (named, id_columns) = input_paths(inputs), with_id_columns(catalog, id_column)
     if out is not None:
-        check(stars, out, inputs=[*paths, *named], force=force)
+        check(stars, out, inputs=[*paths, *named, read.get("wavelengths")], force=force)
     catalogs = load_catalogs(named, id_columns, saved_catalogs(inputs, paths))
     reading = _reading(stars, catalogs, normalize, read | {"skip_bad": skip_bad})
     sources = find_inputs(
@@ -96,7 +96,9 @@ def _reading(
     column = asked.velocity_column
     preparation = Preparation(stars.wavelength, how, True if column else asked.rest_frame, asked.mask)
     given = {name: value for name, value in read.items() if value is not None}
-    return ReadPlan(replace(ReadOptions(**asked.read), **given), preparation, column, catalogs, None)
+    if given.keys() & WAVELENGTH_OPTIONS:
+        given = dict.fromkeys(WAVELENGTH_OPTIONS) | given
+    return ReadPlan(ReadOptions(**asked.read | given), preparation, column, catalogs, None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,9 @@ from oddstar.metric.settings import ForestSettings, MapSettings
 from oddstar.spectra.spectra import Normalization
 from oddstar.store.manifest import DEFAULT_MAP
 
+WAVELENGTH_OPTIONS = frozenset({"grid", "wavelengths"})
+"""Either, when given, takes the place of the one that an atlas remembers."""
+
 
 @dataclass(frozen=True)
 class BuildSettings:

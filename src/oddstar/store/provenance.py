@@ -47,7 +47,8 @@ def write(
 def atlas_inputs(stars: Stars) -> list[FilePath]:
     """An atlas's own folder, and the spectra and catalogs that it was built from."""
     facts = stars.info()
-    return [stars.path, *facts["inputs"], *facts["catalog"]["files"]]
+    wavelengths = filter(None, [stars.manifest.settings.read.get("wavelengths")])
+    return [stars.path, *facts["inputs"], *facts["catalog"]["files"], *wavelengths]
 
 
 def describe_groups(cuts: Mapping[str, str]) -> dict[str, str]:

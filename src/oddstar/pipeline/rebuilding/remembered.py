@@ -8,7 +8,7 @@ from typing import Any
 from oddstar.errors import InputError
 from oddstar.metric.settings import MapSettings
 from oddstar.pipeline.ingest.inputs import Inputs, input_paths
-from oddstar.pipeline.settings import BuildSettings, as_list, settings_from
+from oddstar.pipeline.settings import WAVELENGTH_OPTIONS, BuildSettings, as_list, settings_from
 from oddstar.progress import say, warn
 from oddstar.store.manifest import DEFAULT_MAP, Manifest
 from oddstar.store.stages import to_json
@@ -41,6 +41,8 @@ def settings_for(
     forgotten = _forgotten(forget)
     if given.get("rest_frame") is False or "velocity_column" in given:
         forgotten |= {"rest_frame", "velocity_column"}
+    if given.keys() & WAVELENGTH_OPTIONS:
+        forgotten |= WAVELENGTH_OPTIONS
     kept = {name: value for name, value in stored.items() if name not in forgotten}
     if "catalog" in given:
         given |= _catalogs(settings_from(given), settings_from(kept), add)
