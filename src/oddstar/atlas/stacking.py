@@ -64,7 +64,7 @@ def load_model(
     from oddstar.formats.reading import read
 
     model = read(path, air=air, wavelength_unit=wavelength_unit)
-    said = [one for one in model.origin.assumptions if "`air=" not in one]
+    said = [one for one in model.origin.assumptions if "`air=" not in one or "overrode" in one]
     if air is not None or len(said) < len(model.origin.assumptions):
         other = read(path, air=air is False, wavelength_unit=wavelength_unit)
         moved = not np.array_equal(other.wavelength, model.wavelength)

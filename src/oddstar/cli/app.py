@@ -18,6 +18,7 @@ from oddstar.cli import (
     inspect,
     learning,
     measure,
+    preview,
     report,
     serve,
     simulate,
@@ -60,6 +61,7 @@ app = typer.Typer(
 )
 app.add_typer(demo.commands)
 app.add_typer(simulate.commands)
+app.add_typer(preview.commands)
 app.add_typer(build.commands)
 app.add_typer(serve.commands)
 app.add_typer(inspect.commands)

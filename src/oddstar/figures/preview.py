@@ -126,7 +126,7 @@ def _draw(box: Any, star: Spectra) -> None:
     lines = _close_ups(wavelength, flux)
     rest = box.under_title(f"{star.source_id[0]} ({star.origin.survey}): {frame}")
     grid = rest.figure.add_gridspec(
-        1 + bool(lines), len(lines) or 1, left=0.08, right=0.98, bottom=0.1, top=0.9, hspace=0.5, wspace=0.3
+        1 + bool(lines), len(lines) or 1, left=0.08, right=0.98, bottom=0.1, top=0.88, hspace=0.5, wspace=0.1
     )
     whole = rest.figure.add_subplot(grid[0, :])
     _trace(whole, wavelength, flux, error)
@@ -146,10 +146,10 @@ def _draw(box: Any, star: Spectra) -> None:
         axes.axvline(0, color=_AT_REST, linewidth=1)
         for side in (-mistake, mistake):
             axes.axvline(side, color=_MISTAKEN, linewidth=0.8, linestyle="dashed")
-        axes.set(title=f"{line.name} {line.wavelength:.2f}", xlabel="km/s")
+        axes.set(title=f"{line.name} {line.wavelength:.2f}", xlabel="km/s", yticks=[])
     if lines:
         advice = "Lines belong on the blue marks. At the left dashes, try air; at the right ones, vacuum."
-        rest.text(0.08 * rest.width, 0.46 * rest.height, advice)
+        rest.under_title(advice)
 
 
 def _reach(wavelength: Any, line: Line) -> float:
@@ -171,21 +171,26 @@ def _close_ups(wavelength: Any, flux: Any) -> list[Line]:
 
 def _is_measured(wavelength: Any, flux: Any, line: Line) -> bool:
     at = int(np.searchsorted(wavelength, line.wavelength))
-    if not 0 < at < len(wavelength) or wavelength[at] - wavelength[at - 1] > 0.01 * line.wavelength:
+    if not 0 < at < len(wavelength) or at in _gaps(wavelength):
         return False
     return bool(np.isfinite(flux[max(at - 3, 0) : at + 3]).any())
 
 
+def _gaps(x: Any) -> Any:
+    """The first bin after each gap between arms or orders."""
+    return np.flatnonzero(np.diff(x)[1:] > 20 * np.diff(x)[:-1]) + 2
+
+
 def _trace(axes: Any, x: Any, flux: Any, error: Any, *, steps: bool = False) -> None:
-    apart = np.flatnonzero(np.diff(x)[1:] > 20 * np.diff(x)[:-1]) + 2  # No line is drawn between arms.
-    drawn = np.insert(x, apart, np.nan), np.insert(flux, apart, np.nan)
-    axes.plot(*drawn, color="black", linewidth=0.5, drawstyle="steps-mid" if steps else "default")
+    masked, gaps = x[np.isnan(flux)], _gaps(x)
+    x, flux = np.insert(x, gaps, np.nan), np.insert(flux, gaps, np.nan)
+    axes.plot(x, flux, color="black", linewidth=0.5, drawstyle="steps-mid" if steps else "default")
     if np.isfinite(flux).any():
         low, high = np.nanpercentile(flux, [0, 100] if steps else [0.2, 99.8])
         margin = 0.1 * (high - low) or 0.1 * abs(high) or 1
         axes.set_ylim(low - margin, high + margin)
     if error is not None:
+        error = np.insert(error, gaps, np.nan)
         axes.fill_between(x, flux - error, flux + error, color="#cccccc", linewidth=0, step="mid")
-    masked = x[np.isnan(flux)]
     axes.plot(masked, np.full(len(masked), 0.02), "|", color=_MASKED, transform=axes.get_xaxis_transform())
     axes.margins(x=0.01)

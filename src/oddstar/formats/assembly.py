@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.masks import NEARLY_ALL, blank_fill_values
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.segments import in_order, join_segments
 from oddstar.formats.sources import Source
 from oddstar.formats.wavelengths import Axis, even_grid, in_vacuum
+from oddstar.spectra.bad_bins import fill_values
 from oddstar.spectra.ids import parse_ids
 from oddstar.spectra.spectra import Origin, Spectra
+
+NEARLY_ALL = 0.9
+"""A mask that hides a larger share of the bins is named as the cause."""
 
 
 class Taken(NamedTuple):
@@ -111,14 +114,19 @@ def _measured(found: Found) -> tuple[NDArray[np.float32], NDArray[np.float32] | 
     if np.count_nonzero(missing) > NEARLY_ALL * missing.size:
         assumed.append(f"Nearly all bins of some spectra are masked, by {found.taken.mask or 'infinities'}.")
     flux[missing] = np.nan
-    if fills := blank_fill_values(flux):
-        assumed += [
-            f"A flux of {fill:g} was taken to mark a bin that was not measured." for fill in fills[:3]
-        ]
-        missing = np.isnan(flux)
+    if (fills := fill_values(flux)).any():
+        assumed.append("Fill values in the flux, such as -9999 or 1e30, were taken for missing bins.")
+        flux[fills] = np.nan
+        missing |= fills
     if error is not None:
         error[missing] = np.nan
     return flux, error, assumed
+
+
+def from_inverse_variance(inverse_variance: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Standard deviations, and which bins have no weight."""
+    bad = ~(inverse_variance > 0)
+    return 1 / np.sqrt(np.where(bad, np.nan, inverse_variance).astype(np.float64)), bad
 
 
 def one_id(value: object) -> NDArray[Any]:

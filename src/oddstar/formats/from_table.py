@@ -9,16 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.assembly import Found, Taken, assuming, id_from_name, one_id
+from oddstar.formats.assembly import (
+    NEARLY_ALL,
+    Found,
+    Taken,
+    assuming,
+    from_inverse_variance,
+    id_from_name,
+    one_id,
+)
 from oddstar.formats.column_names import is_doubtful, is_length, listed, stated_air, stated_unit, words_of
 from oddstar.formats.fits.axis import header_axis, header_unit
 from oddstar.formats.headers import medium_in, number, star_columns, stated_in
-from oddstar.formats.masks import NEARLY_ALL, from_inverse_variance, zero_padding
 from oddstar.formats.options import NO_COLUMN, ReadOptions
 from oddstar.formats.rows import NoSpectrum, Rows, rectangular
 from oddstar.formats.segments import JOINED, are_segments
 from oddstar.formats.sources import Source
 from oddstar.formats.wavelengths import Axis, from_logarithms
+from oddstar.spectra.bad_bins import zero_padding
 from oddstar.spectra.ids import parse_ids
 from oddstar.spectra.spectra import Origin
 
@@ -172,12 +180,16 @@ def _taken(rows: Rows, columns: dict[str, Any], *, named: bool, plain: bool) -> 
     used = {"", roles.id, *roles.per_bin, *columns}
     return Taken(
         roles.id or ("the header" if named and "SOURCE_ID" in rows.cards else _FILE_NAME),
-        roles.wavelength or ("wavelength" if rows.axis else "the header"),
-        roles.per_bin[0],
-        next((name + form for name, form in forms if name), ""),
+        _shown(roles.wavelength or ("wavelength" if rows.axis else "the header")),
+        _shown(roles.per_bin[0]),
+        next((_shown(name) + form for name, form in forms if name), ""),
         "; ".join(name + test for name, test in masks if name),
         tuple(name for name in rows.names if name not in used),
     )
+
+
+def _shown(name: str) -> str:
+    return f"unnamed column or row {name}" if name.isdecimal() else name
 
 
 def _axis(rows: Rows, values: NDArray[Any] | None, bins: int) -> Axis | None:

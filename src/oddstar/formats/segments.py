@@ -71,14 +71,21 @@ def _averaged(spectra: Spectra, bins: NDArray[np.int64]) -> Spectra:
 
 
 def join_segments(segments: Sequence[Spectra]) -> Spectra:
-    """As `join_arms`; but unless all have errors, they count equally and the result has none."""
+    """As `join_arms`; but unless all have errors, each fades out toward its ends and the result has none."""
     if len(segments) == 1:
         return segments[0]
+    for segment in segments:  # Extraction leaves zeros at the ends of orders.
+        ends = segment.flux[:, [0, -1]]
+        segment.flux[:, [0, -1]] = np.where(ends == 0, np.nan, ends)
     blank = [np.isnan(segment.flux).all() for segment in segments]
     if all(
         s.flux_error is not None and (empty or (s.flux_error > 0).any())
         for s, empty in zip(segments, blank, strict=True)
     ):
         return join_arms(segments)
-    equal = [replace(segment, flux_error=np.ones_like(segment.flux)) for segment in segments]
-    return replace(join_arms(equal), flux_error=None)
+    return replace(join_arms(list(map(_fading, segments))), flux_error=None)
+
+
+def _fading(segment: Spectra) -> Spectra:
+    bins = np.arange(1, len(segment.wavelength) + 1, dtype=np.float32)
+    return replace(segment, flux_error=np.ones_like(segment.flux) / np.sqrt(np.minimum(bins, bins[::-1])))

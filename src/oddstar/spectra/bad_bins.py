@@ -26,9 +26,9 @@ def without_bad_bins(spectra: Spectra) -> tuple[Spectra, NDArray[np.int64]]:
     no usable error at all is a star without errors, and keeps its flux.
     """
     flux, error = spectra.flux, spectra.flux_error
-    bad = _fill_values(flux) | zero_padding(flux)
+    bad = fill_values(flux) | zero_padding(flux)
     if error is not None:
-        usable = (error > 0) & (error < np.inf) & ~_fill_values(error)
+        usable = (error > 0) & (error < np.inf) & ~fill_values(error)
         has_errors = usable.any(axis=1, keepdims=True)
         bad |= ~usable & has_errors
         error = np.where(usable, error, np.float32(np.nan)) if has_errors.any() else None
@@ -57,8 +57,8 @@ def spread_bins(values: NDArray[Any]) -> NDArray[Any]:
     return values[:, :: max(1, values.shape[1] // _LEVEL_BINS)]
 
 
-def _fill_values(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """(n, bins): negative nines, positive ones far above the star's level, and anything impossibly large."""
+def fill_values(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """(n, bins): negative nines, positive ones far above the star's level, and values far above all others."""
     size = np.abs(values)
     largest = np.fmax.reduce(size, axis=1)
     rows = (largest >= _NINES[0]) | (largest / _IMPOSSIBLE_RATIO > median_flux(spread_bins(size)))
@@ -68,5 +68,11 @@ def _fill_values(values: NDArray[Any]) -> NDArray[np.bool_]:
         nines = np.isin(size, _NINES.astype(size.dtype))
         level = median_flux(spread_bins(np.where(nines | (size == 0), np.nan, size)))[:, None]
         far = ~(size / _FILL_RATIO <= level)
-        fills[rows] = nines & (far | (values[rows] < 0)) | (size / _IMPOSSIBLE_RATIO > level)
+        # A spectrum from the ultraviolet to the far infrared spans many powers of ten, but without a jump.
+        rising = np.sort(size, axis=1)
+        jump = (rising[:, 1:] / _IMPOSSIBLE_RATIO > rising[:, :-1]) & (
+            rising[:, 1:] / _IMPOSSIBLE_RATIO > level
+        )
+        impossible = np.where(jump, rising[:, 1:], np.inf).min(axis=1, keepdims=True, initial=np.inf)
+        fills[rows] = nines & (far | (values[rows] < 0)) | (size >= impossible)
     return fills

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.assembly import Found, Taken
+from oddstar.formats.assembly import Found, Taken, from_inverse_variance
 from oddstar.formats.limits import batch_stars
-from oddstar.formats.masks import from_inverse_variance
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.sources import Source
 from oddstar.formats.wavelengths import Axis

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.formats.assembly import Found, Taken, one_id
+from oddstar.formats.assembly import Found, Taken, from_inverse_variance, one_id
 from oddstar.formats.fits.bintable import stored_columns
 from oddstar.formats.headers import date_of, number
-from oddstar.formats.masks import from_inverse_variance
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.sources import Source
 from oddstar.formats.wavelengths import Axis

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from oddstar.formats.assembly import Found, Taken, assuming, one_id
+from oddstar.formats.assembly import Found, Taken, assuming, from_inverse_variance, one_id
 from oddstar.formats.fits.bintable import column_names, stored_columns
 from oddstar.formats.headers import number
-from oddstar.formats.masks import from_inverse_variance
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.sources import Source
 from oddstar.formats.surveys.apogee import BAD_BITS

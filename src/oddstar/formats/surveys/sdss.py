@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from oddstar.formats.assembly import Found, Taken, assuming, id_from_name, one_id
+from oddstar.formats.assembly import Found, Taken, assuming, from_inverse_variance, id_from_name, one_id
 from oddstar.formats.fits.bintable import column_names, stored_columns
 from oddstar.formats.headers import day_of, number
 from oddstar.formats.limits import batch_stars
-from oddstar.formats.masks import from_inverse_variance
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.sources import Source
 from oddstar.formats.wavelengths import Axis
