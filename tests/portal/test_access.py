@@ -23,6 +23,8 @@ CHANGES = [
     ("POST", "classify", {"name": "red", "examples": "bp_rp > 2"}),
     ("POST", "estimate", {"column": "bp_rp"}),
     ("POST", "audit", {"where": "surprise > 4"}),
+    ("PUT", "measurements", {"kind": "slope"}),
+    ("DELETE", "measurements", {"name": "slope"}),
     ("POST", "crossmatch", {}),
     ("POST", "samp", {}),
     ("PUT", "notebook", {}),

@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 import oddstar
-from oddstar.atlas.search import find_star
 from oddstar.errors import InputError
 from tests.atlas.small_atlas import small_survey
 
@@ -65,6 +64,26 @@ def test_found_groups_outlast_a_tab_but_not_a_cut_and_are_saved_once(owner, mine
     assert [group.size for group in mine.groups.list()] == [len(group.selection) for group in found]
     owner.submit("Cut", "weirdness_rank < 50")
     expect(listed).to_have_count(0)
+
+
+def test_a_measurement_is_listed_redone_with_its_continuum_and_deleted(start_server, visit, mine):
+    bands = ((852.0, 853.0), (856.0, 857.0))
+    mine.measure_width(853.5, 855.5, "line", bands)
+    tab = visit(start_server(mine.path).link)
+    tab.tab("Measure")
+    expect(tab.page.get_by_role("list", name="Measured")).to_contain_text("853.5")
+    tab.click("Redo", "New columns")
+    tab.submit("Window high", "855")
+    mine.measure_width(853.5, 855, "in_python", bands)
+    assert mine.column("line").equals(mine.column("in_python"))
+
+    tab.tab("Measure")
+    listed = tab.page.get_by_role("list", name="Measured").get_by_role("listitem")
+    listed.filter(has=tab.page.get_by_text("line", exact=True)).get_by_text("Delete").click()
+    tab.click("Yes, delete it")
+    tab.tab("Spectra")
+    assert list(mine.measurements.saved()) == ["in_python"]
+    expect(tab.page.get_by_role("alert")).to_have_count(0)
 
 
 def test_back_goes_back_after_undo_and_the_table_keeps_its_place(visit, public_url):
@@ -139,9 +158,9 @@ def test_stars_are_found_and_pasted_by_ids_and_names_however_they_are_spaced(con
     atlas = oddstar.build(
         tmp_path / "stars.npz", tmp_path / "atlas", trees=4, catalog=tmp_path / "names.parquet"
     )
-    assert {find_star(atlas.columns, text) for text in ("HD5394", "hd 5394", "Gam Cas")} == {"HD  5394"}
+    assert {atlas.find(text) for text in ("HD5394", "hd 5394", "Gam Cas")} == {"HD  5394"}
     for text, message in {"BD+2 01": "no star", "BD-20 1": "no star", "twin": "2 stars are called"}.items():
         with pytest.raises(InputError, match=message):
-            find_star(atlas.columns, text)
+            atlas.find(text)
     pasted = connect(atlas.path).post("check-ids", json={"text": "HD  5394\n(x)\nVega"}).json()
     assert (pasted["size"], pasted["missing"]) == (2, ["Vega"])

@@ -18,6 +18,7 @@ from oddstar.atlas import crossmatch, neighbors
 from oddstar.atlas.columns import Columns
 from oddstar.atlas.cut_cache import Selector
 from oddstar.atlas.groups import Groups
+from oddstar.atlas.search import find_star
 from oddstar.atlas.selection import FoundGroup, Selection
 from oddstar.atlas.stacking import overlay_model
 from oddstar.cuts.text import MAX_NEIGHBORS
@@ -155,6 +156,10 @@ class Atlas:
     def row_of(self, source_id: StarId) -> int:
         """A star's row number."""
         return int(self.stars.rows_of([source_id])[0])
+
+    def find(self, name: str) -> str:
+        """The id of the star with this id or name, whatever its case and spaces: ``hd5394``, ``gam Cas``."""
+        return find_star(self.columns, name)
 
     def star(self, source_id: StarId) -> dict[str, Any]:
         """A star's value in every column."""

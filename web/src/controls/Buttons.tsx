@@ -50,6 +50,28 @@ export function ActionButton({ action, children, kind, title, disabled }: Action
   );
 }
 
+/** Asks before it acts. The second click of a double-click lands on "Keep it". */
+export function DeleteButton({ action, disabled }: Pick<ActionButtonProps, "action" | "disabled">) {
+  const [asked, setAsked] = useState(false);
+  return (
+    <span class="row">
+      {asked && (
+        <ActionButton kind="danger" action={action}>
+          Yes, delete it
+        </ActionButton>
+      )}
+      <button
+        type="button"
+        class={`button ${asked ? "" : "danger"}`}
+        disabled={disabled}
+        onClick={() => setAsked(!asked)}
+      >
+        {asked ? "Keep it" : "Delete"}
+      </button>
+    </span>
+  );
+}
+
 interface SegmentsProps<T> {
   label: string;
   value: T;

@@ -1,4 +1,5 @@
 import { ActionButton } from "../controls/Buttons";
+import { Status } from "../controls/Messages";
 import type { MeasurementKind, Question } from "../server/api";
 import { ask } from "../server/client";
 import { useAnswer } from "../server/useAnswer";
@@ -8,6 +9,7 @@ import { atlas, loadAtlas } from "../state/atlas";
 import { notify } from "../state/notices";
 import { change, shownMap, view, where } from "../state/store";
 import { MutualRanks } from "./MutualRanks";
+import { SavedMeasurements } from "./SavedMeasurements";
 
 async function crossmatch(): Promise<void> {
   const { message } = await ask("crossmatch", { where: where.value });
@@ -52,7 +54,8 @@ function tools(kinds: MeasurementKind[]) {
 
 export function Measure() {
   const { owner } = atlas.value;
-  const kinds = useAnswer("measurement-list", {}).value?.kinds ?? [];
+  const answer = useAnswer("measurement-list", {});
+  const { kinds = [], saved = [] } = answer.value ?? {};
   return (
     <>
       <section class="pane grow" aria-label="New columns">
@@ -75,7 +78,10 @@ export function Measure() {
                 </ActionButton>
               </div>
             ))}
+            {saved.length > 0 && <h4>Measured</h4>}
+            <SavedMeasurements saved={saved} />
           </div>
+          <Status of={[answer]} />
         </div>
       </section>
       <MutualRanks />

@@ -1,6 +1,5 @@
 import { Download, Eye, EyeOff, GitCompareArrows, Pencil } from "lucide-preact";
-import { useState } from "preact/hooks";
-import { ActionButton, IconButton } from "../controls/Buttons";
+import { DeleteButton, IconButton } from "../controls/Buttons";
 import { Downloads } from "../controls/Downloads";
 import { Form } from "../controls/Fields";
 import { count } from "../controls/numbers";
@@ -13,7 +12,6 @@ import { attempt } from "../state/notices";
 import { change, select } from "../state/store";
 
 function GroupForm({ group, close }: { group: Group; close: () => void }) {
-  const [sure, setSure] = useState(false);
   return (
     <Form onSubmit={(field) => attempt(() => editGroup(group, field("name"), field("color")).then(close))}>
       <div class="row">
@@ -27,20 +25,11 @@ function GroupForm({ group, close }: { group: Group; close: () => void }) {
         />
         <input name="color" type="color" aria-label="Group color" defaultValue={group.color} />
       </div>
-      {/* The second click of a double-click on Delete lands on Keep. */}
       <div class="row spread">
-        {sure ? (
-          <ActionButton kind="danger" action={() => deleteGroup(group)}>
-            Yes, delete it
-          </ActionButton>
-        ) : (
-          <button type="submit" class="button primary">
-            Save
-          </button>
-        )}
-        <button key="ask" type="button" class={`button ${sure ? "" : "danger"}`} onClick={() => setSure(!sure)}>
-          {sure ? "Keep it" : "Delete"}
+        <button type="submit" class="button primary">
+          Save
         </button>
+        <DeleteButton action={() => deleteGroup(group)} />
       </div>
     </Form>
   );

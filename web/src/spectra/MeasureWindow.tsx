@@ -3,16 +3,16 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { IconButton } from "../controls/Buttons";
 import { Form } from "../controls/Fields";
 import type { Question, Range } from "../server/api";
-import { ask } from "../server/client";
+import { send } from "../server/client";
 import { loadAtlas } from "../state/atlas";
-import { notify } from "../state/notices";
+import { attempt, notify } from "../state/notices";
 import { showColumn } from "../state/store";
 import { bandsOf, changeMeasuring, type Measuring, markWindow, measuring, setMeasuring } from "./measuring";
 import { fromNm, reworded, toNm, unitSymbol } from "./units";
 
 /** Measure every star, and show the new column. */
-export async function measure(what: Question<"measurements">): Promise<void> {
-  const { columns, shown } = await ask("measurements", what);
+export async function measure(what: Question<"measurements">, replace = false): Promise<void> {
+  const { columns, shown } = await send(replace ? "put" : "post", "measurements", what);
   await loadAtlas();
   notify(`Measured for every star: ${columns.join(", ")}.`);
   showColumn(shown);
@@ -73,16 +73,18 @@ function Marking({ what, children }: { what: Measuring["marking"]; children: str
 export function MeasureWindow() {
   const [busy, setBusy] = useState(false);
   if (!measuring.value) return null;
-  const { window, bands, level } = measuring.value;
+  const { window, bands, level, redone } = measuring.value;
   const sides = window && bandsOf(window, bands);
   const submit = async (field: (name: string) => string) => {
     const { window, bands, level } = measuring.value as Measuring;
     if (!window || busy) return;
     const [[low, high], continuum] = [window, level ?? bandsOf(window, bands)];
     setBusy(true);
-    await measure({ kind: "width", low, high, continuum, name: field("name") }).then(
-      () => setMeasuring(false),
-      (error: Error) => notify(reworded(error.message), true),
+    await attempt(() =>
+      measure({ kind: "width", low, high, continuum, name: field("name") }, field("name") === redone).then(
+        () => setMeasuring(false),
+        (error: Error) => Promise.reject(new Error(reworded(error.message))),
+      ),
     );
     setBusy(false);
   };
@@ -91,7 +93,7 @@ export function MeasureWindow() {
       <div class="row">
         <Marking what="window">{window ? `Window (${unitSymbol()})` : "Drag a window"}</Marking>
         <Ends name="Window" range={window} onChange={markWindow} />
-        <input name="name" aria-label="Column name" placeholder="Column name" />
+        <input name="name" aria-label="Column name" placeholder="Column name" defaultValue={redone} />
         <button type="submit" class="button primary" aria-busy={busy}>
           Measure width
         </button>

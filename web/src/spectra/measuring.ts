@@ -1,6 +1,6 @@
 /** The window whose equivalent width is about to be measured, and its continuum. Wavelengths are in nm. */
 import { signal } from "@preact/signals";
-import type { Range, Values } from "../server/api";
+import type { Range, Values, Window } from "../server/api";
 
 export interface Measuring {
   window: Range | null;
@@ -10,6 +10,8 @@ export interface Measuring {
   level: number | null;
   /** What a drag on a spectrum marks. */
   marking: "window" | "continuum";
+  /** The saved measurement that this one is to replace. */
+  redone?: string;
 }
 
 /** While it is not null, a drag on a spectrum does not zoom. */
@@ -17,6 +19,12 @@ export const measuring = signal<Measuring | null>(null);
 
 export function setMeasuring(on: boolean): void {
   measuring.value = on ? { window: null, bands: [null, null], level: null, marking: "window" } : null;
+}
+
+export function redoMeasuring(name: string, { low, high, continuum }: Window): void {
+  const fixed = typeof continuum === "number";
+  const bands = fixed || !continuum ? ([null, null] satisfies Measuring["bands"]) : continuum;
+  measuring.value = { window: [low, high], bands, level: fixed ? continuum : null, marking: "window", redone: name };
 }
 
 export function changeMeasuring(part: Partial<Measuring>): void {

@@ -79,3 +79,18 @@ export function firstView({ presets, table_columns, ranking }: Description): Vie
     compare: { first: "selection", second: "rest" },
   };
 }
+
+/** The parts of a view that showed one of these columns, put back as they were at first. */
+export function withoutColumns({ panels, histogram, table, review }: View, first: View, gone: string[]): Partial<View> {
+  const lost = (column: string | null) => gone.includes(column ?? "");
+  return {
+    panels: panels.map((panel, index) => {
+      const { color, ranked } = first.panels[index];
+      if (lost(panel.x.column) || lost(panel.y.column)) return first.panels[index];
+      return { ...panel, ...(lost(panel.color.column) && { color }), ...(lost(panel.ranked) && { ranked }) };
+    }),
+    histogram: lost(histogram.column) ? first.histogram : histogram,
+    table: lost(table.by) ? { ...table, by: first.table.by } : table,
+    review: lost(review.by) ? first.review : review,
+  };
+}

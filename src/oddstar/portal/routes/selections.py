@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field
 
-from oddstar.atlas.search import find_star, stars_named
+from oddstar.atlas.search import stars_named
 from oddstar.atlas.selection import Selection
 from oddstar.cuts.text import MAX_LENGTH, MAX_VALUES
 from oddstar.errors import InputError
@@ -79,7 +79,7 @@ def check_ids(question: PastedIds, build: Current, request: Request) -> Checked:
 def find(question: OneStar, build: Current, request: Request) -> Search:
     """The id of the star with an id or a name, or why it has no such star."""
     try:
-        return Search(source_id=find_star(build.atlas.columns, question.source_id))
+        return Search(source_id=build.atlas.find(question.source_id))
     except InputError as error:
         return Search(problem=reason(request, error))
 

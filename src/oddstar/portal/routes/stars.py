@@ -77,7 +77,8 @@ class Tile(Answer):
 def star(question: OneStar, build: Current) -> Star:
     """A star's columns, and its spectrum beside those of its neighbors."""
     atlas = build.atlas
-    (values,) = records(atlas.table(atlas.stars.rows_of([question.source_id])))
+    rows = atlas.stars.rows_of([question.source_id])
+    (values,) = records(atlas.table(rows))
     source_id = values["source_id"]
     near = build.neighborhood(source_id)
     values = {name: value for name, value in values.items() if name not in atlas.columns.user_names}
@@ -85,10 +86,7 @@ def star(question: OneStar, build: Current) -> Star:
         source_id=source_id,
         values=values,
         ranks=_ranks(values),
-        links=[
-            Link(title=title, url=url)
-            for title, url in star_links(atlas.stars, atlas.row_of(question.source_id)).items()
-        ],
+        links=[Link(title=title, url=url) for title, url in star_links(atlas.stars, int(rows[0])).items()],
         flux=curve(near.flux),
         flux_error=None if near.flux_error is None else curve(near.flux_error),
         stack=Stack.of(near.stack),
