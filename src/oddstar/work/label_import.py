@@ -30,7 +30,10 @@ def read_labels(path: str | PathLike[str], column: str | None, id_column: str | 
 
     def text(name: str | None) -> pl.Expr:
         cells = pl.lit(table[name]) if name in table.columns and name else pl.lit(None)
-        return cells.cast(pl.String).replace("", None)
+        cells = cells.cast(pl.String)
+        if name != "note":  # A class from a web page or a Mac must equal the one that is typed in a cut.
+            cells = cells.str.normalize("NFC").str.replace_all("\u00a0", " ")
+        return cells.replace("", None)
 
     word = text(either).str.strip_chars()
     is_thumb = word.str.to_lowercase().is_in(["interesting", "not interesting"])
