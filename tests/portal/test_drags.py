@@ -67,10 +67,11 @@ def test_a_box_or_lasso_past_the_edges_selects_only_stars_in_view(tab):
 def test_a_slip_a_stroke_and_a_drag_ended_by_escape_leave_the_view_as_it_was(tab):
     tab.submit("Cut", "bp_rp > 1")
     tab.click("Lasso")
+    selected = tab.selected
     x, y = tab.area("Right panel")[2] - 30, tab.area("Right panel")[3] - 15
     tab.drag([(x, y), (x + 5, y + 2)])
     tab.drag([(x, y), (x - 40, y)])
-    assert tab.where == "bp_rp > 1"
+    assert tab.selected == selected < 1500
 
     chart = tab.page.get_by_role("figure", name="Flux").bounding_box()
     for tool, (x, y) in [
@@ -80,7 +81,7 @@ def test_a_slip_a_stroke_and_a_drag_ended_by_escape_leave_the_view_as_it_was(tab
         ("Pan", (chart["x"] + 200, chart["y"] + 40)),
     ]:
         tab.click(tool)
-        address, ticks = tab.page.evaluate("location.href"), tab.ticks("Left panel", "x")
+        ticks = tab.ticks("Left panel", "x")
         tab.page.mouse.move(x, y)
         tab.page.mouse.down()
         tab.page.mouse.move(x + 50, y, steps=3)
@@ -89,7 +90,8 @@ def test_a_slip_a_stroke_and_a_drag_ended_by_escape_leave_the_view_as_it_was(tab
         tab.page.mouse.up()
         tab.settle()
         np.testing.assert_array_equal(tab.ticks("Left panel", "x"), ticks)
-        expect(tab.page).to_have_url(address)
+        assert tab.selected == selected
+    expect(tab.page.get_by_role("button", name="Show all wavelengths")).to_be_disabled()
 
 
 def test_a_limit_that_a_log_scale_cannot_have_is_refused_where_it_is_typed(tab):

@@ -88,7 +88,7 @@ def match_level(
     pair[:, np.isnan(pair).any(axis=0)] = np.nan
     own, wanted = continuum(grid, pair) if how == "continuum" else median_flux(pair)
     if not np.any(own > 0):
-        raise InputError("The model's flux is not positive, so it cannot be scaled. Match by 'none'.")
+        raise InputError("The model's flux is not positive, so it cannot be scaled.")
     return flux * wanted / np.where(own > 0, own, np.nan)
 
 

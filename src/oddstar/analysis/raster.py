@@ -108,7 +108,7 @@ def _discs(binned: Pixels, shading: Shading, ratio: float) -> _Discs:
     rule = _COUNT if shading.values is None else _HIGHEST if shading.maximum else _NEAREST
     _spread(binned.count, binned.value, _stamp(radius), rule, value, opacity)
     if shading.values is None:
-        np.log10(np.maximum(value, 1), out=value, where=opacity > 0)
+        np.log10(value, out=value, where=opacity > 0)
     if shading.categorical:
         np.mod(value, SHADES, out=value, where=opacity > 0)
     return _Discs(value, opacity, stars)

@@ -220,5 +220,7 @@ def _file(build: Build, figure: Figure, panel: Panel, inches: tuple[float, float
 def _coordinate(build: Build, axis: Axis, ends: tuple[float, float]) -> Coordinate:
     if axis.log and max(map(abs, ends)) > np.log10(limits.LARGEST_VALUE):
         raise InputError("This view is too wide for a figure. Zoom in.")
+    if axis.log and abs(ends[1] - ends[0]) < 1e-12:
+        raise InputError("This view is too narrow for a figure. Zoom out.")
     ruler = Ruler(column_label(axis.column, build.atlas.units), ends, axis.log)
     return Coordinate(build.numbers(axis.column, axis.log).values, ruler)

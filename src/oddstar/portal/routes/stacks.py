@@ -13,7 +13,7 @@ from oddstar.atlas.stacking import load_model
 from oddstar.errors import InputError
 from oddstar.option_names import as_controls
 from oddstar.portal.dependencies import CONTROLS, HEAVY, Current, IsOwner
-from oddstar.portal.requests import Number, Plotted, Where
+from oddstar.portal.requests import Plotted, Where
 from oddstar.portal.responses import Answer, Curve, Stack, curve
 from oddstar.portal.session import Build
 from oddstar.spectra.spectra import Spectra
@@ -31,7 +31,7 @@ class ModelQuestion(BaseModel):
 
 
 class ModelFlux(BaseModel):
-    flux: Annotated[list[Number | None], Field(fail_fast=True)]
+    flux: Annotated[list[Annotated[float, Field(ge=-1e30, le=1e30)] | None], Field(fail_fast=True)]
 
 
 class ScalingQuestion(ModelFlux, Where):
