@@ -75,6 +75,20 @@ def test_notes_are_in_a_report_when_asked_for_and_leave_with_the_next(atlas, tmp
     assert not any(SECRET in text for text in readable(tmp_path))
 
 
+def test_the_report_has_the_last_audit_of_its_cut_and_else_says_that_there_is_none(atlas, tmp_path):
+    sample = atlas.select("surprise > 2")
+    oddstar.report(atlas, tmp_path, where=sample, spectra=0)
+    assert "completeness and purity are not known" in readable(tmp_path)[0]
+    audit = sample.audit(line=(660, 0.1), strengths=[0.01, 0.5], trials=20, draw=3)
+    oddstar.report(atlas, tmp_path, where=sample, spectra=0, unit="angstrom")
+    words = readable(tmp_path)[0]
+    assert unit_named("angstrom").reword(audit.summary) in words and "6600 Å" in words
+    assert all(
+        f"{found} of {trials}" in words for found, trials in audit.completeness["recovered", "trials"].rows()
+    )
+    assert (tmp_path / "figure-03.pdf").exists()
+
+
 def test_a_rank_is_listed_from_its_first(atlas):
     table = listing(choose_sample(atlas, "", "weirdness_rank", names="source_id"), unit_named("nm"))
     assert [row[1] for row in table.rows] == atlas.top(200, "weirdness")["source_id"].cast(

@@ -41,7 +41,8 @@ def sample_contents(sample: Sample, unit: WavelengthUnit) -> Contents:
 
 def _definition(sample: Sample, unit: WavelengthUnit) -> list[Exhibit]:
     atlas, stars = sample.atlas, sample.stars
-    exhibits: list[Exhibit] = ["It is the stars that meet this cut:", Code(stars.expression or "TRUE")]
+    cut: list[Exhibit] = ["It is the stars that meet this cut:", Code(stars.expression)]
+    exhibits = cut if stars.expression else []
     for group in atlas.groups.list():
         if quote_text(group.name) in stars.expression:
             exhibits += [
@@ -55,7 +56,7 @@ def _definition(sample: Sample, unit: WavelengthUnit) -> list[Exhibit]:
         exhibits.append(f"Verdicts: {'; '.join(f'{count:,} {verdict}' for verdict, count in counts)}.")
     measured = atlas.measurements.by_column()
     if rules := [[name, unit.reword(str(measured[name]))] for name in sample.columns if name in measured]:
-        exhibits.append(Table("How the table's columns were measured.", ["Column", "Measurement"], rules))
+        exhibits.append(Table("How the table's columns were made.", ["Column", "Definition"], rules))
     return exhibits
 
 
