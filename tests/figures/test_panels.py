@@ -159,6 +159,13 @@ def test_a_spectrum_in_another_unit_has_its_line_at_that_units_number(unit, symb
     assert drawn.has("#ff0000", place, 2)
 
 
+def test_a_spike_of_one_bin_among_a_hundred_thousand_is_drawn_in_full():
+    wavelength, flux = np.linspace(400, 900, 100_001), np.ones(100_001)
+    flux[[20_000, 60_000]] = 3, -1
+    drawn = Drawn(SpectraPanel(wavelength, [Curve("", "#ff0000", flux)], lines=False))
+    assert drawn.has("#ff0000", 500, 2.95) and drawn.has("#ff0000", 700, -0.95)
+
+
 def test_words_change_unit_without_gaining_or_losing_a_digit():
     text = "Ca II 854.4 nm, 14 sigma; from 650.05 to 660 nm; 847.7-849.1 and 852.4-853.3 nm"
     assert (

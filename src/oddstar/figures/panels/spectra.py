@@ -18,6 +18,7 @@ from oddstar.spectra.lines import BY_IMPORTANCE
 Values = NDArray[np.floating]
 
 _LOWER_SHARE = 0.3
+_BINS_PER_DOT = 4
 _NAME_POINTS, _NAME_ROOM = 7, 0.1
 
 
@@ -123,11 +124,23 @@ def _fitting(label: str, curves: Sequence[Curve], bins: slice) -> Ruler:
 
 
 def _draw_curve(plot: Plot, x: Floats, curve: Curve, bins: slice) -> None:
+    """Where many bins share a dot, only their extremes are drawn, which looks the same."""
+    values, dots = curve.values[bins], int(plot.box.width * plot.box.figure.dpi) + 1
+    starts = np.arange(len(x))
+    if len(x) > _BINS_PER_DOT * dots:
+        starts = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], dots)))
     if curve.band:
-        plot.band(x, curve.band[0][bins], curve.band[1][bins], curve.color, 0.2)
+        low, high = (
+            np.fmin.reduceat(curve.band[0][bins], starts),
+            np.fmax.reduceat(curve.band[1][bins], starts),
+        )
+        plot.band(x[starts], low, high, curve.color, 0.2)
+    if len(starts) < len(x):
+        extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        x, values = np.repeat(x[starts], 2), np.column_stack(extremes).ravel()
     style: dict[str, dict[str, Any]] = {
         "line": {"linewidth": 0.5},
         "dashes": {"linewidth": 0.7, "linestyle": DASHES},
         "bar": {"linewidth": 0, "marker": "s", "markersize": 2, "markeredgewidth": 0},
     }
-    plot.line(x, curve.values[bins], curve.color, **style[curve.symbol])
+    plot.line(x, values, curve.color, **style[curve.symbol])
