@@ -50,6 +50,7 @@ _COMPOUND = re.compile(rf"\b({'|'.join(_COMPOUNDS)})\b")
 _BRACKETED = re.compile(r"[(\[](.*?)[)\]]?$")
 _SURE_IDS = ("sourceid", "designation", "source")
 _IDS = (*_SURE_IDS, "objectid", "sdssid", *map(name_key, ID_NAMES))
+_HARMLESS = re.compile(r"sky|model|fit|cont|back|^bg|raw|net|wav|lam|disp|fwhm|exp|order|index|^unnamed|_id$")
 _DOUBTFUL = re.compile(r"err|sig|unc|noise|var|std|stat$|mask|flag|qual|dq|bad|weight|wht|snr|^(hdu )?\d+$")
 
 
@@ -171,6 +172,11 @@ def plays_a_part(name: str) -> bool:
 def is_doubtful(name: str) -> bool:
     """Whether a column that is not used may be errors, a mask or a better flux."""
     return bool(_DOUBTFUL.search(name) or _flux_rank(name))
+
+
+def is_harmless(name: str) -> bool:
+    """Whether a column that is not used is surely neither errors nor a mask."""
+    return bool(_HARMLESS.search(name)) and not is_doubtful(name)
 
 
 def is_length(name: str) -> bool:

@@ -18,7 +18,7 @@ from oddstar.formats.assembly import (
     id_from_name,
     one_id,
 )
-from oddstar.formats.column_names import is_doubtful, is_length, listed, stated_air, stated_unit, words_of
+from oddstar.formats.column_names import is_harmless, is_length, listed, stated_air, stated_unit, words_of
 from oddstar.formats.fits.axis import header_axis, header_unit
 from oddstar.formats.headers import medium_in, number, star_columns, stated_in
 from oddstar.formats.options import NO_COLUMN, ReadOptions
@@ -164,7 +164,7 @@ def _found(
     taken = _taken(rows, columns, named=ids is not None, plain=plain)
     origin = rows.origin or (_PLAIN_SPECTRUM if plain else Origin("Table of spectra"))
     origin = replace(origin, simulated=str(rows.cards.get("SIMULATED")).lower() in ("true", "t"))
-    doubtful = listed(filter(is_doubtful, taken.unused))
+    doubtful = listed(name for name in taken.unused if not is_harmless(name))
     unused = f"Not used, though it may be flux, errors or a mask: {doubtful}. `columns=` can name it."
     origin = assuming(origin, *rows.assumptions, *[unused] * bool(doubtful))
     if len(flux) > 1:

@@ -58,7 +58,7 @@ def spread_bins(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def fill_values(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """(n, bins): negative nines, positive ones far above the star's level, and values far above all others."""
+    """(n, bins): negative nines, positive ones far above the star's level, and any far above all others."""
     size = np.abs(values)
     largest = np.fmax.reduce(size, axis=1)
     rows = (largest >= _NINES[0]) | (largest / _IMPOSSIBLE_RATIO > median_flux(spread_bins(size)))

@@ -27,6 +27,7 @@ def read(rows: Rows, source: Source, options: ReadOptions) -> Iterator[Found]:
     )
     assumed = ("Of IUE's two apertures, the large one was read.",) * (len(rows.columns["flux"]) > 1)
     bins = {name: star[name] for name in rows.roles.per_bin}
-    for found in spectra_in(replace(rows, columns=bins, axis=axis, assumptions=assumed), source, options):
-        unused = tuple(name for name in found.taken.unused if name not in ("wavelength", "deltaw"))
-        yield replace(found, taken=found.taken._replace(wavelength="wavelength and deltaw", unused=unused))
+    names = [name for name in rows.names if rows.columns.get(name, rows.columns["flux"]).ndim > 1]
+    rows = replace(rows, columns=bins, names=names, axis=axis, assumptions=assumed)
+    for found in spectra_in(rows, source, options):
+        yield replace(found, taken=found.taken._replace(wavelength="wavelength and deltaw"))
