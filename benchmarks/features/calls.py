@@ -32,6 +32,7 @@ def features(atlas: Atlas, scratch: Path) -> list[Feature]:
         "color": {"kind": "column"},
     }
     table = scratch / "table.fits"
+    hot, odd = "teff_gspphot > 8000", "surprise > 4"
     return [
         Feature("Info", ["info"], lambda a: a.info(), None),
         Feature("Top 20", ["top"], lambda a: a.top(), ("table", {"limit": 20})),
@@ -67,6 +68,21 @@ def features(atlas: Atlas, scratch: Path) -> list[Feature]:
         Feature("Families", ["families"], lambda a: a.families(), ("families", {})),
         Feature("More like", ["more-like", star], lambda a: a.more_like(star), ("more-like", one)),
         Feature("Queue", ["queue"], lambda a: a.queue(), ("queue", {"by": None})),
+        Feature(
+            "Classify",
+            ["classify", "hot", "--examples", hot],
+            lambda a: a.classify("hot", hot),
+            ("classify", {"name": "hot", "examples": hot}),
+        ),
+        Feature(
+            "Estimate",
+            ["estimate", "teff_gspphot"],
+            lambda a: a.estimate("teff_gspphot"),
+            ("estimate", {"column": "teff_gspphot"}),
+        ),
+        Feature(
+            "Audit", ["audit", "--where", odd], lambda a: a.select(odd).audit(), ("audit", {"where": odd})
+        ),
         Feature(
             "Slope", ["measure", "--slope"], lambda a: a.measure_slope(), ("measurements", {"kind": "slope"})
         ),

@@ -48,3 +48,12 @@ def test_a_few_points_far_from_two_distant_clusters_are_in_neither():
     inside = np.array([inside_polygon(*xy.T.copy(), outline) for outline in find_outlines(xy, 120)])
     assert inside.sum(axis=1).tolist() == [600, 600]
     assert not inside[:, -3:].any()
+
+
+def test_a_peninsula_is_a_group_and_the_clumps_of_a_continent_are_not():
+    generator = np.random.default_rng(0)
+    corners = [(0, 0, 10, 10, 4000), (4.5, 10, 5.5, 11, 8), (4.3, 11, 5.7, 13, 120)]
+    xy = np.concatenate([generator.uniform(box[:2], box[2:4], (box[4], 2)) for box in corners])
+    small, _ = sorted((inside_polygon(*xy.T.copy(), outline) for outline in find_outlines(xy, 10)), key=sum)
+    assert small[-120:].mean() > 0.95
+    assert small[:4000].sum() < 10

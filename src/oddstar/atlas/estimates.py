@@ -30,12 +30,18 @@ class Estimated:
 
 def estimate(columns: Columns, column: str) -> Estimated:
     """Add the three columns, unless that has been done."""
+    column = columns.get(column).name
     names = columns.measurements.add(Estimate(column=column))
     values = known_values(columns.get(column))
     estimated, error, outside = (columns.get(name).to_numpy() for name in names)
     known = ~np.isnan(values)
     miss, scatter = np.abs(estimated - values)[known], np.abs(values[known] - np.median(values[known]))
-    figures = map(float, (np.median(miss), np.median(scatter), np.mean(miss <= error[known])))
     return Estimated(
-        column, names, len(miss), next(figures), next(figures), next(figures), int(outside.sum())
+        column=column,
+        columns=names,
+        stars=len(miss),
+        median_error=float(np.median(miss)),
+        median_error_of_guess=float(np.median(scatter)),
+        within_error=float(np.mean(miss <= error[known])),
+        outside=int(outside.sum()),
     )

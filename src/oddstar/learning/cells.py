@@ -57,7 +57,8 @@ def typical_size(residual: Floats) -> Floats:
 
 def pyramid(residual: Floats) -> Floats:
     """(n, filters) the cells smoothed over 2, 4, 8, ... of them, each row half as long as the one before."""
-    rows, row = [], residual
+    rows: list[Floats] = []
+    row = residual
     while not rows or row.shape[1] >= 4:
         smooth = 2 * row
         smooth[:, 1:] += row[:, :-1]

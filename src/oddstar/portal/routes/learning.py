@@ -164,4 +164,4 @@ def run_audit(question: AuditQuestion, build: Current) -> Audit:
 def last_audit(question: Where, build: Current) -> LastAudit:
     """The kept audit of a selection, with the purity of the present labels."""
     found = build.select(question.where).last_audit()
-    return LastAudit(audit=found and Audit.of(found))
+    return LastAudit(audit=Audit.of(found) if found else None)

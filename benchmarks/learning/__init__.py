@@ -1,0 +1,1 @@
+"""How well oddstar learns from a few stars, and how true its audits are."""
