@@ -32,7 +32,9 @@ def test_a_renamed_or_deleted_group_keeps_its_stars_in_undo_links_and_tabs(start
         tab.submit("Group name", f"<b>{name}'s")
     mine.groups.save("few", "weirdness_rank = 1")
     expect(tab.page.get_by_role("button", name="Show <b>hidden's")).to_be_attached()
-    assert (tab.selected, tab.open_star, visit(link, like=tab).selected) == (20, star, 20)
+    linked = visit(link, like=tab)
+    assert (tab.selected, tab.open_star, linked.selected) == (20, star, 20)
+    linked.page.close()
     tab.tab("Compare")
     expect(tab.region("Compared spectra").locator(".legend li")).to_contain_text(["many's", "few's"])
 

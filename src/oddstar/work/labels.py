@@ -171,11 +171,13 @@ def as_label(text: str) -> Label:
 
 
 def label_table(rows: Sequence[Sequence[str]], *more: str) -> pl.DataFrame:
-    """``source_id``, ``label``, ``thumb``, ``star_class`` and ``note``, from rows without ``label``."""
+    """``source_id``, ``label``, ``note``, ``thumb`` and ``star_class``, from ids with a `Label`'s fields."""
     said = ["thumb", "star_class", "note", *more]
     table = pl.DataFrame(rows, dict.fromkeys(["source_id", *said], pl.String), orient="row")
     table = table.with_columns(pl.col(said).replace("", None))
-    return table.select("source_id", pl.coalesce("thumb", "star_class").alias("label"), *said)
+    return table.select(
+        "source_id", pl.coalesce("thumb", "star_class").alias("label"), "note", "thumb", "star_class", *more
+    )
 
 
 def _checked(thumb: str, star_class: str, note: str) -> list[str]:
