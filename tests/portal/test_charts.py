@@ -164,14 +164,14 @@ def test_a_downloaded_stack_is_taken_as_a_model_and_stays_in_place(connect, atla
     assert abs(np.nanargmin(flux) - np.nanargmin(stack.median)) <= 1
 
 
-def test_a_choice_of_medium_that_the_file_overrules_is_said(connect, atlas):
+def test_a_choice_of_medium_that_overrules_the_file_is_said(connect, atlas):
     rows = "".join(f"{8400 + step},1\n" for step in range(400))
     for heading, overruled in [("wavelength_air", True), ("wavelength", False)]:
         content = base64.b64encode(f"{heading},flux\n{rows}".encode()).decode()
         said = (
             connect(atlas.path).post("model", json={"content": content, "air": False}).json()["assumptions"]
         )
-        assert ("“Air or vacuum” was not used" in said[0]) == overruled
+        assert any("“Air or vacuum” overrode" in one for one in said) == overruled
 
 
 def test_a_window_and_its_continuum_are_dragged_or_typed_in_angstroms(owner, writable_atlas_path):

@@ -61,7 +61,10 @@ def test_a_catalog_reads_the_same_however_it_was_saved(saved, text):
     assert read_ids(saved(text)).tolist() == [A, B]
 
 
-@pytest.mark.parametrize("format", ["fits", "votable", "ascii.ecsv", "ascii.tab", "ascii.commented_header"])
+@pytest.mark.parametrize(
+    "format",
+    ["fits", "votable", "ascii.ecsv", "ascii.tab", "ascii.commented_header", "ascii.ipac", "ascii.mrt"],
+)
 @pytest.mark.parametrize("packed", [False, True])
 def test_what_astropy_writes_is_told_by_content(tmp_path, saved, format, packed):
     teff = MaskedColumn([5866.5, 0], mask=[False, True])

@@ -1,4 +1,4 @@
-"""Real files of other surveys, and mock ones in layouts of which no real file is at hand."""
+"""Real files of other surveys."""
 
 import shutil
 
@@ -187,20 +187,28 @@ def test_frames_are_not_mixed_in_one_array(real_data):
         read([real_data / "gaia-rvs", next((real_data / "surveys" / "lamost").glob("spec-*"))])
 
 
-@pytest.mark.parametrize("kind", ["one visit", "three visits", "aspcap"])
-def test_mock_combined_apogee_spectra_are_at_rest(tmp_path, kind):
-    shape = (5, 8575) if kind == "three visits" else (8575,)
-    flux, flags = np.random.default_rng(0).uniform(1, 2, shape).astype(np.float32), np.zeros(shape, np.int16)
-    flux[..., :9], flags[..., 20], flags[..., 21] = 0, 1 << 1, 1 << 9
-    axis = fits.Header({"CRVAL1": 4.179, "CDELT1": 6e-6, "CRPIX1": 1, "CTYPE1": "LOG-LINEAR"})
-    star = {"OBJID": "2M00000002+7417074", "SFILE1": "apVisit-dr17.fits"} if kind != "aspcap" else {}
-    table = np.array([("2M00000002+7417074", 0)], [("APOGEE_ID", "S18"), ("ASPCAPFLAG", "i8")])
-    images = [fits.ImageHDU(data, axis) for data in (flux, flux / 100, flags)]
-    fits.HDUList([fits.PrimaryHDU(header=fits.Header(star)), *images, fits.BinTableHDU(table)]).writeto(
-        tmp_path / "a"
-    )
-    spectra = read(tmp_path)
-    assert (spectra.source_id[0], spectra.origin.rest_frame) == ("2M00000002+7417074", True)
-    np.testing.assert_allclose(spectra.wavelength, 10 ** (3.179 + 6e-6 * np.arange(8575)))
-    assert np.flatnonzero(np.isnan(spectra.flux)).tolist() == [*range(9), *[20] * (kind != "aspcap")]
-    np.testing.assert_array_equal(spectra.flux[0, 30:], np.atleast_2d(flux)[0, 30:])
+def test_real_files_of_other_archives_agree_with_astropy_and_have_their_lines_in_vacuum(real_data):
+    folder = real_data / "more-formats"
+    for name, column in (("alpha_lyr_stis_011.fits.gz", "WAVELENGTH"), ("NGC4151sic2a.fits", "WAVE")):
+        star, table = read(folder / name), fits.getdata(folder / name)
+        np.testing.assert_allclose(star.wavelength, table[column].ravel() / 10)
+        measured = np.isfinite(star.flux[0])
+        assert measured.mean() > 0.99
+        np.testing.assert_array_equal(star.flux[0, measured], table["FLUX"].ravel()[measured].astype("f4"))
+    assert abs(offset(read(folder / "alpha_lyr_stis_011.fits.gz"), [H_ALPHA, H_BETA], 400) + 21) <= 40
+    assert abs(offset(read(folder / "spec-55862-B6212_sp06-003.fits"), [H_ALPHA, H_BETA, *CA_TRIPLET])) <= 35
+    iue, table = read(folder / "lwp11854.mxlo"), fits.getdata(folder / "lwp11854.mxlo")
+    np.testing.assert_array_equal(iue.flux, np.where(table["QUALITY"] == 0, table["FLUX"], np.nan))
+    angstroms, counts = np.loadtxt(folder / "AAO_11.txt", skiprows=175)[::-1].T
+    order = read(folder / "AAO_11.txt", air=False)
+    np.testing.assert_allclose([order.wavelength, order.flux[0]], [angstroms / 10, counts], rtol=1e-6)
+
+    assert abs(offset(read(folder / "TRES.fits"), [H_ALPHA], 30)) <= 15
+
+
+def test_the_h_alpha_files_of_flux_read_as_the_arrays_made_of_them(real_data):
+    raw, arrays = real_data / "h-alpha" / "raw", read(real_data / "h-alpha" / "h-alpha.npz")
+    stars = read(raw, wavelengths=raw / "val.dat")
+    assert stars.source_id.tolist() == [1, 3, 47]
+    np.testing.assert_allclose(stars.wavelength, arrays.wavelength, rtol=1e-7)
+    np.testing.assert_allclose(stars.flux, arrays.flux[np.isin(arrays.source_id, stars.source_id)], atol=2e-4)

@@ -30,13 +30,14 @@ def flux_images(hdus: Any, among: list[Any], options: ReadOptions) -> list[tuple
         return [(hdu, Part.FLUX) for hdu in named or [hdu for _, hdu in images]]
     given = {_as_name(name, hdus) for _, name in options.chosen}
     ranked = []
-    for index, (name, hdu) in enumerate(images):
-        is_flux = find_roles((name,)).flux
-        if is_flux or not (plays_a_part(name) or name in given or (is_doubtful(name) and index)):
-            plainest = name in ("flux", "sci")
-            ranked.append(
-                (hdu, Part.FLUX if plainest else Part.FIRST_IMAGE if is_flux or not index else Part.OTHER)
-            )
+    for name, hdu in images:
+        is_first = hdu is hdus[0] or (hdu is images[0][1] and not hdu.name)
+        if name in ("flux", "sci"):
+            ranked.append((hdu, Part.FLUX))
+        elif find_roles((name,)).flux or (is_first and not plays_a_part(name)):
+            ranked.append((hdu, Part.FIRST_IMAGE))
+        elif not (plays_a_part(name) or name in given or (hdu.name and is_doubtful(name))):
+            ranked.append((hdu, Part.OTHER))
     return ranked
 
 

@@ -136,7 +136,7 @@ def _is_number(cell: str) -> bool:
 
 def _are_numbers(cells: list[str]) -> bool:
     others = {*MISSING_NUMBER, "true", "false"}
-    is_first = bool(cells) and (_is_number(cells[0]) or cells[0].lower() == "nan")
+    is_first = bool(cells) and (_is_number(cells[0]) or cells[0].lower() in ("nan", "true", "false"))
     return is_first and all(_is_number(cell) or cell.lower() in others for cell in cells)
 
 
@@ -194,7 +194,7 @@ def _named_above(header: Header, above: list[_Line]) -> Header:
         if not cells or _CARD.fullmatch(line.text) or any(map(_is_number, cells)):
             continue
         lower = [cell.lower() for cell in cells]
-        if _is_unit(cells[0]):
+        if len(cells[0]) > 1 and _is_unit(cells[0]):  # "A title" is not in angstroms.
             header = replace(header, unit_row=tuple(cells[:1]))
         elif width == 1 or (statement(text) and "flux" not in text.lower()):
             continue
