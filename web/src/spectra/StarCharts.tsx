@@ -21,8 +21,8 @@ export function StarCharts({ star, explanation }: { star: Star; explanation?: Ex
       band: error && bands ? [shifted(flux, error, -1), shifted(flux, error, 1)] : undefined,
       measured: true,
     };
-    const expected = explanation ? [{ color: warm, values: explanation.expected }] : [];
-    return [stackCurve(star.stack, accent, bands), own, ...expected];
+    const expected = explanation ? [{ color: warm, values: explanation.expected, symbol: "broad" as const }] : [];
+    return [stackCurve(star.stack, accent, bands), ...expected, own];
   }, [star, explanation, bands, ink, accent, warm]);
   const residuals = useMemo(
     (): Curve[] => [

@@ -34,7 +34,13 @@ function seriesAndBands(curves: Curve[]): Pick<uPlot.Options, "series" | "bands"
     }
     if (symbol === "bar")
       series.push({ stroke: color, width: 3, points: { show: true, size: 3, width: 0, fill: color } });
-    else series.push({ stroke: color, width: 1.2, dash: symbol && [5, 3], points });
+    else
+      series.push({
+        stroke: color,
+        width: symbol === "broad" ? 2 : 1.2,
+        dash: symbol === "dashes" ? [5, 3] : undefined,
+        points,
+      });
   }
   return { series, bands };
 }

@@ -5,7 +5,7 @@ export interface Curve {
   values: Values;
   band?: [low: Values, high: Values];
   /** Other than a solid line. */
-  symbol?: "dashes" | "bar";
+  symbol?: "dashes" | "broad" | "bar";
   /** Whether the continuum of a measurement is drawn for it. */
   measured?: boolean;
 }

@@ -24,6 +24,7 @@ _SYMBOLS: dict[str, dict[str, Any]] = {
     "dot": {"marker": "o", "markevery": [1], "markersize": 4, "linestyle": "none"},
     "line": {"linewidth": 1},
     "dashes": {"linewidth": 1, "linestyle": DASHES},
+    "broad": {"linewidth": 1.4},
     "bar": {"linewidth": 2},
     "shade": {"linewidth": 6, "alpha": 0.3},
 }
@@ -35,7 +36,7 @@ class Key:
 
     name: str
     color: str
-    symbol: Literal["dot", "line", "dashes", "bar", "shade"] = "dot"
+    symbol: Literal["dot", "line", "dashes", "broad", "bar", "shade"] = "dot"
 
 
 @dataclass(frozen=True)

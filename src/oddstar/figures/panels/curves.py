@@ -35,7 +35,7 @@ def neighborhood_panel(star: Neighborhood, *, bands: bool = True) -> SpectraPane
 
 
 def explanation_panel(why: Explanation, curves: Sequence[Curve] = ()) -> SpectraPanel:
-    """A star with what was expected of it, over its residual. `curves` may stand for the star's own."""
+    """A star with what was expected of it, over its residual. `curves` end with the star's own."""
     per_bin, per_stretch = residuals(why)
     lower = [Curve("", INK, per_bin)]
     lower += [Curve("Significance of a whole departure", WARM, per_stretch, symbol="bar")] * bool(
@@ -43,5 +43,6 @@ def explanation_panel(why: Explanation, curves: Sequence[Curve] = ()) -> Spectra
     )
     spans = [Span(one.low, one.high, WARM, "Departure") for one in why.stretches]
     spans += [Span(one.low, one.high, DARK_GRAY, "Defect") for one in getattr(why, "defects", ())]
-    shown = [*(curves or [Curve("Star", INK, why.flux)]), Curve("Expected", WARM, why.expected)]
+    *others, own = curves or [Curve("Star", INK, why.flux)]
+    shown = [*others, Curve("Expected", WARM, why.expected, symbol="broad"), own]
     return SpectraPanel(why.wavelength, shown, lower, "Residual (\N{GREEK SMALL LETTER SIGMA})", spans)

@@ -30,7 +30,7 @@ class Curve:
     color: str
     values: Values
     band: tuple[Values, Values] | None = None
-    symbol: Literal["line", "dashes", "bar"] = "line"
+    symbol: Literal["line", "dashes", "broad", "bar"] = "line"
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,8 @@ def _draw_curve(plot: Plot, x: Floats, curve: Curve, bins: slice) -> None:
         extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
         x, values = np.repeat(x[starts], 2), np.column_stack(extremes).ravel()
     style: dict[str, dict[str, Any]] = {
-        "line": {"linewidth": 0.5},
+        "line": {"linewidth": 0.45},
+        "broad": {"linewidth": 1.1},
         "dashes": {"linewidth": 0.7, "linestyle": DASHES},
         "bar": {"linewidth": 0, "marker": "s", "markersize": 2, "markeredgewidth": 0},
     }

@@ -59,7 +59,7 @@ def weirdest_stars(atlas: Atlas, *, notes: bool = False) -> list[Listed]:
     )
     labels = map(atlas.labels.get, table["source_id"])
     return [
-        Listed(rank, *values, *match, said.label or None, said.note * notes or None)  # type: ignore[call-arg]
+        Listed(rank, *values, *match, said.star_class or said.thumb or None, said.note * notes or None)  # type: ignore[call-arg]
         for rank, (values, match, said) in enumerate(zip(table.rows(), simbad.rows(), labels, strict=True), 1)
     ]
 
