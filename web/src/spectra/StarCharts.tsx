@@ -32,15 +32,15 @@ export function StarCharts({ star, explanation }: { star: Star; explanation?: Ex
     [star, explanation, ink, warm],
   );
   const { stretches = [], defects = [] } = explanation ?? {};
-  const spans = [
-    ...stretches.map(({ low, high }) => ({ low, high, color: warm })),
-    ...defects.map(({ low, high }) => ({ low, high, color: muted })),
-  ];
+  const flawed = defects.flatMap(({ low, high }) =>
+    low === null || high === null ? [] : [{ low, high, color: muted }],
+  );
+  const spans = [...stretches.map(({ low, high }) => ({ low, high, color: warm })), ...flawed];
   const keys = [
     { name: star.flux_error && bands ? "Star ± 1σ" : "Star", color: ink },
     { name: `Median of ${star.stack.stars} neighbors`, color: accent, hint: bands ? BAND_NOTE : undefined },
     { name: "Expected", color: warm },
-    ...(defects.length ? [{ name: "Defect", color: muted, shaded: true }] : []),
+    ...(flawed.length ? [{ name: "Defect", color: muted, shaded: true }] : []),
   ];
   return (
     <div class="fill charts">

@@ -12,7 +12,7 @@ import { select, showStar } from "../state/store";
 
 const detail = signal<"why" | "catalog" | "neighbors">("why");
 
-function Stretches({ title, stretches }: { title: string; stretches: Explanation["stretches"] }) {
+function Stretches({ title, stretches }: { title: string; stretches: Explanation["defects"] }) {
   if (!stretches.length) return null;
   return (
     <>
@@ -23,7 +23,8 @@ function Stretches({ title, stretches }: { title: string; stretches: Explanation
           type="button"
           class="item"
           title="Zoom to it"
-          onClick={() => zoomSpectra([low - 1, high + 1])}
+          disabled={low === null}
+          onClick={() => low !== null && high !== null && zoomSpectra([low - 1, high + 1])}
         >
           {reworded(text)}
         </button>

@@ -24,7 +24,7 @@ def listing(sample: Sample, unit: WavelengthUnit) -> Table:
         symbol, decimals = atlas.units.get(values.name), _DECIMALS.get(values.name)
         if values.name == "feature_wavelength":
             values, symbol, decimals = values * unit.per_nm, unit.symbol, 2 - unit.shift
-        columns[f"{values.name} ({symbol})" if symbol else values.name] = _cells(values, decimals, unit)
+        columns[f"{values.name} ({symbol})" if symbol else values.name] = _cells(values, decimals)
     which = f"The first {count:,} of the" if count < len(sample.stars) else "The"
     caption = (
         f"{which} {len(sample.stars):,} {'simulated ' * atlas.stars.origin.simulated}stars of the sample, "
@@ -50,11 +50,10 @@ def card_anchor(place: int) -> str:
     return f"star-{place + 1}"
 
 
-def _cells(values: pl.Series, decimals: int | None, unit: WavelengthUnit) -> list[str]:
+def _cells(values: pl.Series, decimals: int | None) -> list[str]:
     """Numbers get the decimals that a typical one needs."""
     if not values.dtype.is_float():
-        reworded = unit.reword if values.name == "defects" else str
-        return ["" if value is None else reworded(str(value)) for value in values]
+        return ["" if value is None else str(value) for value in values]
     sizes = values.filter(values.is_finite() & (values != 0)).abs().to_numpy()
     power = math.floor(math.log10(sorted(sizes)[len(sizes) // 2])) if len(sizes) else 0
     if decimals is None and not -4 <= power < 7:

@@ -22,9 +22,10 @@ def sheet(sample: Sample, unit: WavelengthUnit) -> Section:
     count = min(sample.spectra, len(sample.rows))
     which = "Every star" if count == len(sample.stars) else f"The first {count:,} stars"
     exhibits: list[Exhibit] = [
-        f"{which} of the table, in black, with the spectrum expected from similar stars, in orange. Below is "
-        "their difference over the noise of one bin. Departures are shaded orange, and each has a bar at its "
-        "significance, which weighs all its bins together and allows for the prediction's own error. "
+        f"{which} of the table, in black, over the spectrum expected from similar stars (for a rare star, "
+        "from the nearest ordinary ones), in orange. Below is their difference over the noise of one bin. "
+        "Departures are shaded orange, and each has a bar at its significance, "
+        "which weighs all its bins together and allows for the prediction's own error. "
         "Defects are shaded gray. A narrow main departure is enlarged at the right."
     ]
     for place, (source_id, name) in enumerate(zip(sample.ids[:count], sample.names, strict=False)):
@@ -44,6 +45,8 @@ def _card(anchor: str, title: str, why: Explanation, unit: WavelengthUnit) -> Ca
     lines = [why.summary]
     if len(why.stretches) > 1:
         lines.append(f"All departures: {'; '.join(stretch.text for stretch in why.stretches)}.")
+    if defects := getattr(why, "defects", ()):
+        lines.append(f"Defects: {'; '.join(defect.text for defect in defects)}.")
     return Card(anchor, title, why.verdict, [unit.reword(line) for line in lines], _INCHES, draw)
 
 

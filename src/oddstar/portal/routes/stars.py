@@ -54,6 +54,13 @@ class Stretch(Answer):
     text: str
 
 
+class Defect(Answer):
+    low: float | None
+    """Null, as is `high`, for one that lies at no wavelength."""
+    high: float | None
+    text: str
+
+
 class Explanation(Answer):
     verdict: str
     summary: str
@@ -63,7 +70,7 @@ class Explanation(Answer):
     significance: Curve
     """Within each stretch, the sigma that its text gives."""
     stretches: list[Stretch]
-    defects: list[Stretch]
+    defects: list[Defect]
     forest: list[Stretch]
 
 
@@ -106,10 +113,7 @@ def explanation(question: OneStar, build: Current) -> Explanation:
         expected=curve(found.expected),
         residual=curve(per_bin),
         significance=curve(per_stretch),
-        defects=[
-            Stretch(low=one.low, high=one.high, text=f"{one.kind} from {one.low:.2f} to {one.high:.2f} nm")
-            for one in getattr(found, "defects", ())
-        ],
+        defects=list(map(Defect.model_validate, getattr(found, "defects", ()))),
         stretches=list(map(Stretch.model_validate, found.stretches)),
         forest=list(map(Stretch.model_validate, found.forest)),
     )
