@@ -42,6 +42,27 @@ LAYOUTS = {
         [primary(AXIS, FLUX), image(ERROR, "ERR"), table("FITTED", wave=NM[5::9], flux=FLUX[5::9])],
         {},
     ),
+    "an image of orders": (
+        [
+            primary({}),
+            *(
+                image(a.reshape(2, -1), n)
+                for n, a in zip(("WAVEDATA_VAC_BARY", "SCIDATA", "ERRDATA"), ROWS, strict=True)
+            ),
+        ],
+        {},
+    ),
+    "orders in one cell": (
+        [
+            primary({}),
+            table(
+                name=None,
+                object=["x"],
+                **{n: [a.reshape(2, -1)] for n, a in zip(("wave", "flux", "err"), ROWS, strict=True)},
+            ),
+        ],
+        {},
+    ),
     "one of two tables": (
         [primary({}), table("A", wave=NM, flux=2 * FLUX), table("B", wave=NM, flux=FLUX, err=ERROR)],
         {"hdu": "b"},
@@ -82,7 +103,7 @@ def test_what_is_ambiguous_or_absent_is_refused(tmp_path, hdus, options, cause):
 
 def test_a_row_or_extension_that_is_not_known_for_errors_is_named_and_not_used(tmp_path):
     for hdus, name in (
-        ([primary({}, np.array([NM, FLUX, FLUX / ERROR]))], "3"),
+        ([primary({}, np.array([NM, FLUX, FLUX / ERROR]))], "column or row 3"),
         ([primary(AXIS, FLUX), image(ERROR)], "hdu 1"),
     ):
         star = read(written(tmp_path, hdus))
@@ -164,9 +185,9 @@ def test_the_medium_follows_what_is_stated_and_else_the_archives_custom(tmp_path
 
 
 def test_a_slits_number_is_no_id(tmp_path):
-    hdu = table(wave=NM, flux=FLUX)
-    hdu.header["SOURCEID"] = 1
-    assert read(written(tmp_path, [primary({"TELESCOP": "JWST"}), hdu])).source_id.tolist() == ["star"]
+    for hdu in (table(wave=NM, flux=FLUX), table(source_id=[1], wave=[NM], flux=[FLUX])):
+        hdu.header["SOURCEID"] = 1
+        assert read(written(tmp_path, [primary({"TELESCOP": "JWST"}), hdu])).source_id.tolist() == ["star"]
 
 
 def test_specutils_reads_a_file_in_which_no_spectrum_is_found(tmp_path):

@@ -36,8 +36,11 @@ def said(spectra):
         text(1e7 / NM, FLUX, head="wavenumber (cm-1) flux\n"),
         text(np.log(NM), FLUX, head="ln_wave flux\n"),
         text(range(12), NM, FLUX, head="id wave flux\n"),
+        text(FLUX, 10 * NM, head="# Column 1: flux in Jy\n# Column 2: vacuum wavelength in Angstrom\n"),
+        text(np.log10(NM), FLUX, head="wave[log(nm)] flux\n"),
+        text(NM, FLUX, ["F"] * 12, head="wave flux mask\n"),
     ],
-    ids=["count", "counts", "cards", "formula", "padding", "repeat", "orders", "wavenumber", "log", "index"],
+    ids=lambda content: content[:20],
 )
 def test_counts_cards_padding_repeats_and_orders_leave_the_spectrum_as_it_is(tmp_path, content):
     star = read(saved(tmp_path, content, "star.txt"))
@@ -145,6 +148,19 @@ def test_rows_are_stars_by_any_usual_id_and_one_stars_rows_are_joined(tmp_path):
     assert "`columns='id=NAME'`" in refusal(tmp_path / "a")
     assert read(tmp_path / "a", columns="id=kic").source_id.tolist() == [1, 2, 3]
     assert read(tmp_path / "a", columns="id=none").source_id.tolist() == ["a/1", "a/2", "a/3"]
+
+
+def test_an_id_that_repeats_across_files_is_said_and_can_be_set_aside(tmp_path):
+    for name in "ab":
+        saved(tmp_path, text([1] * 12, NM, FLUX, head="source_id wave flux\n"), name)
+    assert "`columns='id=none'`" in said(read(tmp_path))
+    assert read(tmp_path, columns="id=none").source_id.tolist() == ["a", "b"]
+
+
+def test_wavenumbers_that_only_prose_tells_of_are_not_taken_for_angstroms(tmp_path):
+    path = saved(tmp_path, text(1e7 / NM, FLUX, head="# first comes the wavenumber, as usual\n"))
+    assert "`wavelength_unit=`" in refusal(path)
+    np.testing.assert_allclose(read(path, wavelength_unit="cm-1").wavelength, NM)
 
 
 def test_two_stars_without_ids_in_one_list_are_not_averaged(tmp_path):

@@ -114,7 +114,10 @@ def _measured(found: Found) -> tuple[NDArray[np.float32], NDArray[np.float32] | 
     if np.count_nonzero(missing) > NEARLY_ALL * missing.size:
         assumed.append(f"Nearly all bins of some spectra are masked, by {found.taken.mask or 'infinities'}.")
     flux[missing] = np.nan
-    if (fills := fill_values(flux)).any():
+    with np.errstate(invalid="ignore"):  # A damaged file may hold signaling NaNs.
+        fills = fill_values(flux)
+        fills &= ~(fills & (flux > 0)).all(axis=1, keepdims=True)  # A flat 99 stands out from nothing.
+    if fills.any():
         assumed.append("Fill values in the flux, such as -9999 or 1e30, were taken for missing bins.")
         flux[fills] = np.nan
         missing |= fills

@@ -18,7 +18,7 @@ WAVELENGTH_WORDS = frozenset(
 MEDIUM_WORDS = {"air": True, "awav": True, "vac": False, "vacuum": False}
 """Whether each means air."""
 
-_OTHER_AXES = frozenset({"wavenumber", "frequency", "freq"})
+_OTHER_AXES = frozenset({"wavenumber", "frequency", "freq", "energy"})
 _LOGARITHMS = frozenset({"log", "log10", "ln"})
 # Best first. "median" is what a stack calls its flux.
 _FLUX = ("flux", "fluxes", "flam", "fnu", "spectrum", "spec", "sci", "intensity", "counts", "f", "median")
@@ -31,11 +31,11 @@ _ERRORS = {
     "variance": {"variance", "var"},
 }  # fmt: skip
 _MASKS = {
-    "mask": ("mask", "andmask", "pixmask", "bpm", "bad", "qual", "quality", "dq"),
+    "mask": ("mask", "andmask", "pixmask", "bpm", "bad", "badpix", "qual", "quality", "dq"),
     "good": ("good", "gpm", "dataqual"),
 }
 # Words that leave a column what it is.
-_NEUTRAL = frozenset({"spectrum", "spec", "opt", "obs", "observed", "in", "stat"})
+_NEUTRAL = frozenset({"spectrum", "spec", "opt", "obs", "observed", "in", "stat", "bary", "helio"})
 _KINDS_OF_FLUX = frozenset(
     {"norm", "normalized", "normalised", "reduced", "cal", "calibrated", "rel", "relative", "density", "jy"}
 )
@@ -44,13 +44,15 @@ _COMPOUNDS = {
     "invvar": "ivar", "inv var": "ivar", "fluxerr": "flux err", "fluxerror": "flux err", "eflux": "e flux",
     "nflux": "norm flux", "normflux": "norm flux", "staterror": "stat error", "waveobs": "wave obs",
     "loglam": "log lam", "logwave": "log wave", "loglambda": "log lam", "lnlam": "ln lam",
-    "spectral axis": "wave",
+    "spectral axis": "wave", "scidata": "sci", "errdata": "err", "qualdata": "qual", "wavedata": "wave",
 }  # fmt: skip
 _COMPOUND = re.compile(rf"\b({'|'.join(_COMPOUNDS)})\b")
 _BRACKETED = re.compile(r"[(\[](.*?)[)\]]?$")
 _SURE_IDS = ("sourceid", "designation", "source")
 _IDS = (*_SURE_IDS, "objectid", "sdssid", *map(name_key, ID_NAMES))
-_HARMLESS = re.compile(r"sky|model|fit|cont|back|^bg|raw|net|wav|lam|disp|fwhm|exp|order|index|^unnamed|_id$")
+_HARMLESS = re.compile(
+    r"sky|model|fit|cont|back|^bg|raw|net|gross|wav|lam|disp|fwhm|exp|order|index|^unnamed|_id$"
+)
 _DOUBTFUL = re.compile(r"err|sig|unc|noise|var|std|stat$|mask|flag|qual|dq|bad|weight|wht|snr|^(hdu )?\d+$")
 
 
@@ -166,7 +168,7 @@ def _error_of(flux: str, rivals: list[str], kinds: set[str], words: dict[str, se
 def plays_a_part(name: str) -> bool:
     """Whether a name is that of wavelengths, errors or a mask, of any flux."""
     kinds = {kind for known in (*_ERRORS.values(), *_MASKS.values()) for kind in known}
-    return not (kinds | WAVELENGTH_WORDS).isdisjoint(words_of(name))
+    return name.startswith("wave") or not (kinds | WAVELENGTH_WORDS).isdisjoint(words_of(name))
 
 
 def is_doubtful(name: str) -> bool:

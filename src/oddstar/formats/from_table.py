@@ -51,6 +51,8 @@ def spectra_in(rows: Rows, source: Source, options: ReadOptions) -> Iterator[Fou
         )
     if len(rows.columns[roles.flux]) == 0:
         raise InputError("its table has no rows.")
+    if ("id", NO_COLUMN) in options.chosen and "SOURCE_ID" in rows.cards:
+        rows = replace(rows, cards={key: rows.cards[key] for key in rows.cards if key != "SOURCE_ID"})
     rows = rectangular(rows)
     _refuse_blinding_mask(rows)
     if rows.columns[roles.flux].ndim == 1:
@@ -82,7 +84,12 @@ def _from_bins(rows: Rows) -> Iterator[Found]:
     groups: Sequence[Any] = [slice(None)] if ids is None or (ids == ids[0]).all() else _groups(ids)
     # A name that all rows share, or that numbers them, may be the same in every file.
     if ids is not None and not rows.roles.sure_id and not 1 < len(groups) <= len(ids) / 2:
-        rows, ids, groups = replace(rows, roles=replace(rows.roles, id=None)), None, [slice(None)]
+        names = [name for name in rows.names if name != rows.roles.id]
+        rows, ids, groups = (
+            replace(rows, roles=replace(rows.roles, id=None), names=names),
+            None,
+            [slice(None)],
+        )
     for bins in groups:
         others = {name: rows.columns[name][bins] for name in _scalars(rows) if ids is not None}
         columns = {name: values[0] for name, values in others.items() if (values == values[0]).all()}
@@ -94,7 +101,9 @@ def _from_stars(rows: Rows, source: Source, options: ReadOptions) -> Iterator[Fo
     roles, count = rows.roles, len(rows.columns[rows.roles.per_bin[0]])
     grids = rows.columns[roles.wavelength] if roles.wavelength else None
     alone = count == 1 and not rows.start
-    if roles.id and alone and not (roles.sure_id or _SURVEYS_ID.fullmatch(roles.id)):
+    # One star's name, such as "target" or 1, may be the same in every file.
+    one_name = roles.id and not rows.start and (rows.columns[roles.id] == rows.columns[roles.id][0]).all()
+    if roles.id and one_name and not (roles.sure_id or _SURVEYS_ID.fullmatch(roles.id)):
         rows = replace(rows, roles=(roles := replace(roles, id=None)))
     ids = parse_ids(rows.columns[roles.id]) if roles.id else None
 
@@ -164,7 +173,7 @@ def _found(
     taken = _taken(rows, columns, named=ids is not None, plain=plain)
     origin = rows.origin or (_PLAIN_SPECTRUM if plain else Origin("Table of spectra"))
     origin = replace(origin, simulated=str(rows.cards.get("SIMULATED")).lower() in ("true", "t"))
-    doubtful = listed(name for name in taken.unused if not is_harmless(name))
+    doubtful = listed(_shown(name) for name in taken.unused if not is_harmless(name))
     unused = f"Not used, though it may be flux, errors or a mask: {doubtful}. `columns=` can name it."
     origin = assuming(origin, *rows.assumptions, *[unused] * bool(doubtful))
     if len(flux) > 1:
@@ -189,7 +198,7 @@ def _taken(rows: Rows, columns: dict[str, Any], *, named: bool, plain: bool) -> 
 
 
 def _shown(name: str) -> str:
-    return f"unnamed column or row {name}" if name.isdecimal() else name
+    return f"column or row {name}" if name.isdecimal() else name
 
 
 def _axis(rows: Rows, values: NDArray[Any] | None, bins: int) -> Axis | None:
@@ -202,7 +211,7 @@ def _axis(rows: Rows, values: NDArray[Any] | None, bins: int) -> Axis | None:
     elif name == "loglam":  # as SDSS and LAMOST define it
         axis = Axis(from_logarithms(values, "log10")[0], "angstrom", air=False)
     else:
-        unit = rows.units.get(name) or stated_unit(name) or (None if is_length(name) else "no stated unit")
+        unit = rows.units.get(name) or stated_unit(name) or (None if is_length(name) else "not stated")
         axis = Axis(values, unit or ("CRVAL1" not in rows.cards and header_unit(rows.cards)) or None)
         if logarithm := next((word for word in words_of(name) if word in ("log", "log10", "ln")), None):
             values, assumed = from_logarithms(values, logarithm)
@@ -215,6 +224,8 @@ def _axis(rows: Rows, values: NDArray[Any] | None, bins: int) -> Axis | None:
     if axis.unit and air is not None:
         return replace(axis, air=air)
     unit, said = stated_in(rows.comments)
+    if name.isdecimal() and not unit and re.search(r"(?i)wave ?number|cm\^?-1", " ".join(rows.comments)):
+        unit = "that of wavenumbers, by a comment"
     air = said if air is None else air
     if air is None and any(
         re.search(r"(?i)\bvacuum\b|\bair wave|\bin air\b", line) for line in rows.comments

@@ -10,7 +10,10 @@ from oddstar.formats.column_names import MEDIUM_WORDS, WAVELENGTH_WORDS
 from oddstar.formats.units import unit_name
 
 _MEDIUM_CARDS = ("AIRORVAC", "WAVETYPE", "MEDIUM")
-_FILLER = {"all", "the", "are", "is", "in", "given", "unit", "units", "of", "scale", "column", "col", "x"}
+_FILLER = {
+    "all", "the", "are", "is", "in", "given", "unit", "units", "of", "scale", "column", "col", "x", "frame",
+    "medium", "system", "airorvac",
+}  # fmt: skip
 _POSITIONS = (("RA", "DEC"), ("RA_TARG", "DEC_TARG"), ("TARG_RA", "TARG_DEC"), ("TCS_RA", "TCS_DEC"))
 _SEXAGESIMAL = re.compile(r"\s*([+-]?)(\d{1,2})[: ](\d{1,2})[: ](\d{1,2}(?:\.\d*)?)\s*")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oddstar.errors import InputError
-from oddstar.formats.units import UNITS_PER_NM, spectral_unit, unit_name
+from oddstar.formats.units import UNITS_PER_NM, spectral_unit, under_logarithm, unit_name
 
 ROLES = ("id", "wavelength", "flux", "error", "ivar", "variance", "mask", "good")
 """The parts that a column can play. A mask is 0 in good bins, and ``good`` is 0 in bad ones."""
@@ -37,6 +37,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         unit = self.wavelength_unit
+        unit = unit and (under_logarithm(unit) or unit)
         if unit is not None and not (unit_name(unit) or spectral_unit(unit)):
             raise InputError(f"Unknown wavelength unit {unit!r}: choose from {', '.join(UNITS_PER_NM)}.")
         if self.grid is not None and not (len(self.grid) == 2 and 0 < self.grid[0] < self.grid[1] < math.inf):

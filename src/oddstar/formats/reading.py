@@ -71,7 +71,10 @@ def read(
     if not batches:
         raise InputError("None of the files could be read.")
     catalogs = tuple(path.absolute() for path in find_catalogs(paths))
-    return replace(join_stars(_on_one_grid(batches)), catalogs=catalogs)
+    spectra = join_stars(_on_one_grid(batches))
+    repeats = len(np.unique(spectra.source_id)) < len(spectra)
+    note = "Some ids repeat. If they are not the stars', `columns='id=none'` names them for their files."
+    return replace(spectra, catalogs=catalogs, origin=assuming(spectra.origin, *[note] * repeats))
 
 
 def find_sources(

@@ -56,7 +56,8 @@ def in_order(spectra: Spectra, given: NDArray[Any]) -> tuple[list[Spectra], tupl
             "ids with `columns='id=NAME'`; if these are no wavelengths, use `columns=` or `wavelengths=`."
         )
     averaged = ("Bins with the same wavelength were averaged.",) * bool((steps == 0).any())
-    return [_averaged(spectra, run) for run in runs], averaged + (JOINED,) * bool(len(turns))
+    dropped = ("Bins without a wavelength were dropped.",) * bool(measured.sum() > measured[kept].sum())
+    return [_averaged(spectra, run) for run in runs], averaged + dropped + (JOINED,) * bool(len(turns))
 
 
 def _averaged(spectra: Spectra, bins: NDArray[np.int64]) -> Spectra:

@@ -1,5 +1,6 @@
 """Units of wavelength, as files and people spell them."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,12 @@ def unit_name(spelling: str) -> str | None:
     """The key of `UNITS_PER_NM` for a unit, in any case and number, or None."""
     word = spelling.strip().lower().removesuffix("s")
     return next((name for name, words in _SPELLINGS.items() if word in words), None)
+
+
+def under_logarithm(spelling: str) -> str | None:
+    """The unit in ``log(Angstrom)``; None if there is no logarithm to base 10."""
+    found = re.fullmatch(r"(?i)(?:log|log10|dex) ?[(\[ ](.*?)[)\]]?", spelling.strip())
+    return found[1] if found else None
 
 
 @lru_cache(maxsize=64)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from oddstar.errors import InputError
 from oddstar.formats.limits import check_bins
 from oddstar.formats.options import ReadOptions
-from oddstar.formats.units import UNITS_PER_NM, spectral_unit, unit_name
+from oddstar.formats.units import UNITS_PER_NM, spectral_unit, under_logarithm, unit_name
 from oddstar.spectra.air import air_to_vacuum
 
 Floats = NDArray[np.float64]
@@ -42,7 +42,7 @@ def from_logarithms(values: NDArray[Any], name: str) -> tuple[Floats, tuple[str,
     stated = "ln" in name or "10" in name
     # To base 10, the logarithms would then be of over 30 microns in angstroms.
     natural = "ln" in name or (not stated and np.nanmax(values, initial=0) > 5.5)
-    base = "natural" if natural else "to base 10"
+    base = "natural" if natural else "decimal"
     assumed = f"The logarithms of the wavelengths were taken to be {base}, by their size."
     with np.errstate(over="ignore"):
         return (np.e if natural else 10) ** values.astype(np.float64), () if stated else (assumed,)
@@ -64,6 +64,11 @@ def in_vacuum(axis: Axis, options: ReadOptions) -> tuple[Floats, tuple[str, ...]
         )
     elif unit != (stated := unit_name(axis.unit) or axis.unit):
         assumed.append(f"The wavelength unit is stated as {stated}, but `wavelength_unit=` made it {unit}.")
+    if plain := under_logarithm(unit):
+        unit = unit_name(plain) or plain
+        values = (
+            from_logarithms(values, "log10")[0] if longest < 8 else values
+        )  # A header may have undone it.
     wavelength, is_length = _nanometers(values, unit)
     if np.fmin.reduce(wavelength) < _PLAUSIBLE_NM[0] or np.fmax.reduce(wavelength) > _PLAUSIBLE_NM[1]:
         raise InputError(
@@ -109,7 +114,7 @@ def _nanometers(values: Floats, unit: str) -> tuple[Floats, bool]:
     if unit in UNITS_PER_NM:
         return values / UNITS_PER_NM[unit], True
     if (parsed := spectral_unit(unit)) is None:
-        raise InputError(f"its wavelengths are in {unit[:40]!r}. Give their unit with `wavelength_unit=`.")
+        raise InputError(f"the unit of its wavelengths is {unit[:40]!r}. Give it with `wavelength_unit=`.")
     from astropy.units import spectral
 
     return parsed.to("nm", values, spectral()), parsed.is_equivalent("nm")
@@ -125,5 +130,5 @@ def _evident_unit(shortest: float, longest: float) -> str:
         return "angstrom"
     raise InputError(
         f"its wavelengths run from {shortest:g} to {longest:g}, in a unit neither stated nor evident. "
-        "If it is a spectrum, give `wavelength_unit=`."
+        "If it is a spectrum, give `wavelength_unit=`, such as nm, angstrom, micron, cm-1 or log(angstrom)."
     )

@@ -70,11 +70,13 @@ def typed(text: pl.Series, lines: pl.Series, source: str, *, comma: bool) -> pl.
 
 
 def numbers(text: pl.Series, lines: pl.Series, source: str = "", *, comma: bool = False) -> pl.Series:
-    """A column that must hold numbers, as Float64. True and false are 1 and 0."""
+    """A column that must hold numbers, as Float64. A column of true and false is 1 and 0."""
     floats = text.cast(pl.Float64, strict=False)
     if not comma and floats.null_count() == text.null_count():
         return floats
-    words = _words(text.str.strip_chars()).replace({"true": "1", "false": "0"})
+    words = _words(text.str.strip_chars())
+    if words.drop_nulls().is_in(["true", "false", "t", "f"]).all():
+        return words.str.starts_with("t").cast(pl.Float64)
     _refuse(~_are(words, f"{NUMBER}|{_GROUPED}"), text, lines, source, "where a number belongs.")
     return _with_points(words, lines, source, comma).cast(pl.Float64)
 

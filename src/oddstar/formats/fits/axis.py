@@ -33,7 +33,9 @@ def header_axis(cards: Mapping[str, Any], bins: int) -> Axis | None:
         assumed = (f"CRPIX1 is absent and was taken to be {origin}, by {rule}; `grid=` sets the range.",)
     values = start + step * (np.arange(1, bins + 1) - origin)
     air = {"AWAV": True, "WAVE": False}.get(standard[1]) if standard else None
-    if standard and standard[2]:
+    # Some put the logarithm itself in CRVAL1 of WAVE-LOG.
+    misused = kind.endswith("-LOG") and 2.9 < start < 5 and unit_name(unit or "angstrom") == "angstrom"
+    if standard and standard[2] and not misused:
         return Axis(_by_the_standard(kind, start, step, origin, unit, bins), unit, air, assumed)
     if cards.get("DC-FLAG") == 1 or re.search("LOG|^LN", kind):
         values, base = from_logarithms(values, "log10" if cards.get("DC-FLAG") == 1 else kind.lower()[:5])

@@ -51,10 +51,11 @@ def in_batches(
                 values = np.ma.masked_equal(values, null)
             if name in roles.per_bin or not (name in arrays or values.dtype.kind in "cV"):
                 columns[name] = from_astropy(values)
-            if name in roles.per_bin and values.ndim > 2 and len(records) == 1:  # orders in one cell
-                columns[name] = columns[name].reshape(-1, values.shape[-1])
-        same = {name: v for name, v in columns.items() if len(v) == len(columns[roles.flux])}
-        yield Rows(same | {name: columns[name] for name in roles.per_bin}, roles, names, start=rows.start)
+        if len(records) == 1 and (flux := columns[roles.flux]).ndim == 3:  # orders in one cell
+            columns = {
+                n: v[0] if v.ndim == 3 else v.repeat(flux.shape[1], axis=0) for n, v in columns.items()
+            }
+        yield Rows(columns, roles, names, start=rows.start)
 
 
 def stored_columns(hdu: Any, wanted: Collection[str]) -> dict[str, NDArray[Any]]:

@@ -112,7 +112,7 @@ def _from_planes(data: NDArray[Any], hdu: Any, cards: Mapping[str, Any], options
         planes = np.moveaxis(data, axis, 0)
         first = planes[0].reshape(-1, planes.shape[-1])
         fits = data.ndim <= 3 and len(planes) <= min(_MOST_PLANES, planes.shape[-1] - 1)
-        if fits and (by_number or all(map(like_wavelengths, first))):
+        if fits and (by_number or (all(map(like_wavelengths, first)) and not _continues(planes))):
             columns: Planes = {str(n): plane for n, plane in enumerate(planes, 1)}
             # Spextool adds a row of flags.
             flags = len(planes) == 4 and not by_number and (np.nan_to_num(planes[3]) % 1 == 0).all()
@@ -122,6 +122,12 @@ def _from_planes(data: NDArray[Any], hdu: Any, cards: Mapping[str, Any], options
             roles, assumed = by_position(sample, options, gridded=True)
             return Rows(columns, roles, list(columns), numbered=True, assumptions=assumed)
     return None
+
+
+def _continues(planes: NDArray[Any]) -> bool:
+    """Whether the second plane is wavelengths too, as in an image of those of each order."""
+    first, second = (plane.reshape(-1, plane.shape[-1])[0] for plane in planes[:2])
+    return like_wavelengths(second) and 0.5 < np.nanmedian(second) / np.nanmedian(first) < 2
 
 
 def _with_orders(rows: Rows, hdu: Any, cards: Mapping[str, Any], options: ReadOptions) -> Rows:

@@ -40,6 +40,8 @@ def read(rows: Rows, source: Source, options: ReadOptions) -> Iterator[Found]:
     _, air, unit = _CUSTOMS[maker]
     if maker == "PypeIt" and "mask" not in dict(options.chosen):  # Its masks are true in good bins.
         rows = replace(rows, roles=replace(rows.roles, mask=None, good=rows.roles.good or rows.roles.mask))
+    if rows.cards.get("TELESCOP") == "JWST" and "id" not in dict(options.chosen):  # It numbers its slits.
+        rows = replace(rows, roles=replace(rows.roles, id=None), numbered=True)
     custom = f"Wavelengths were taken to be in {'air' if air else 'vacuum'}, as is the custom of {maker}."
 
     def by_custom(found: Found) -> Found:

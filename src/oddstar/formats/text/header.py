@@ -21,6 +21,7 @@ MAX_TITLE_LINES = 200
 
 _LINE = re.compile(rb"(?:\xef\xbb\xbf)?([^\r\n]*)(?:\r\n?|\n|$)")
 _CARD = re.compile(r"(?:#K +(\S+) +(.*)|[#\\ ]*([A-Za-z][\w-]{0,15}) *= *('[^']*'|[^/]*).*)")
+_NUMBERED = re.compile(r"(?i)[#%! ]*(?:col(?:umn)?\.? ?)?\(?(\d+)[):.= -]+([^\W\d].*)")
 _NOT_A_TITLE = re.compile(r"\s*(#|$|END\s*$|COMMENT|HISTORY)")
 _OTHER_COLUMNS = re.compile(r"sky|model|cont|^(time|[mbh]?jd|mag|ra|teff|flux)$")
 # No header or row of bare numbers is this long, so the rest of a line need not be looked at.
@@ -117,7 +118,7 @@ def _lines(data: bytes, start: int, first: int) -> Iterator[_Line]:
 def _cells(line: str, separator: str) -> list[str]:
     """A line's cells, without empty ones at the end."""
     if separator == " ":
-        found = re.findall(r'"[^"]*"|[^\s(\[]+\s*[(\[][^)\]]{0,40}[)\]]|\S+', line)
+        found = re.findall(r'"[^"]*"|[^\s(\[]+\s*[(\[][^)\]]{0,40}[)\]]\S*|\S+', line)
         cells = [cell.strip('"') for cell in found]
     elif separator not in line or (separator == "\t" and re.search(r"\t\t|\d +[\d-]", line.strip())):
         return []  # Tabs that line up columns are padding.
@@ -135,7 +136,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _are_numbers(cells: list[str]) -> bool:
-    others = {*MISSING_NUMBER, "true", "false"}
+    others = {*MISSING_NUMBER, "true", "false", "t", "f"}
     is_first = bool(cells) and (_is_number(cells[0]) or cells[0].lower() in ("nan", "true", "false"))
     return is_first and all(_is_number(cell) or cell.lower() in others for cell in cells)
 
@@ -186,6 +187,10 @@ def _is_unit(cell: str) -> bool:
 
 def _named_above(header: Header, above: list[_Line]) -> Header:
     """Name the columns of a table of numbers from the last lines above it, if one of them has names."""
+    described = [found for line in above if (found := _NUMBERED.fullmatch(line.text))]
+    if len(described) > 1 and tuple(found[1] for found in described) == header.names:
+        names = (re.sub(r",? in (.*)", r" (\1)", found[2]).strip() for found in described)
+        return replace(header, names=tuple(names), bare=False)
     width, last = len(header.names), [line for line in above if line.text.strip("#-=+| \t,;")][-3:]
     for line in reversed(last):
         text = line.text.lstrip("#%! \t")
