@@ -25,8 +25,9 @@ class Share:
         return cls(count, total, count / total, low, high)
 
     def __str__(self) -> str:
-        interval = f"95% interval {self.low:.0%} to {self.high:.0%}"
-        return f"{self.share:.0%} ({self.count:,} of {self.total:,}; {interval})"
+        share, low, high = (f"{one:.{int(self.total >= 200)}%}" for one in (self.share, self.low, self.high))
+        interval = f"95% interval {low} to {high}"
+        return f"{share} ({self.count:,} of {self.total:,}; {interval})"
 
 
 def _wilson(count: int, total: int) -> tuple[float, float]:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.analysis.ranking import ranked
 from oddstar.atlas.columns import Columns
 from oddstar.errors import InputError
 from oddstar.learning.likeness import Shared, shortlist
@@ -20,6 +19,8 @@ MAX_TEACHING = 400
 
 _SHORTLIST = 3000
 _FIRST_INTEREST = 0.25  # That of the oddest star, before any thumb.
+_PATIENCE = 8
+_THUMBS = ("interesting", "not interesting")
 _SHARED = {
     "type": "by type",
     "feature": "by a residual feature",
@@ -88,33 +89,26 @@ def queue(columns: Columns, labels: pl.DataFrame, rows: NDArray[np.int64] | None
     _require_count(count)
     stars = columns.stars
     rows = np.arange(len(stars)) if rows is None else rows
-    labels = with_presence(labels.select("source_id", "label"), stars).filter(
-        "in_atlas", pl.col("label") != ""
-    )
+    labels = with_presence(labels.select("source_id", "label"), stars)
+    labels = labels.filter("in_atlas", pl.col("label") != "")
     labeled, lesson = stars.rows_of(labels["source_id"].to_list()), labels["label"].str.to_lowercase()
-    liked, disliked = (
-        labeled[(lesson == thumb).to_numpy()][-MAX_TEACHING:] for thumb in ("interesting", "not interesting")
-    )
-    by = stars.column(_scores(stars)[0])
-    oddest = ranked(
-        by,
-        stars.column("source_id"),
-        rows,
-        descending=True,
-        offset=0,
-        limit=count + len(labeled) + _SHORTLIST,
-    )
-    pool = np.union1d(oddest, shortlist(embedded(columns), liked, rows, _SHORTLIST) if len(liked) else oddest)
-    place = np.full(len(pool), len(oddest))
-    place[np.searchsorted(pool, oddest)] = np.arange(len(oddest))
-    interest = _FIRST_INTEREST / (1 + place / max(len(stars) / 100, 100))
-    if len(disliked):
-        interest *= 1 - (3 * likeness_to(columns, disliked, liked).of_rows(pool, embedded(columns))).clip(
-            0, 1
-        )
+    liked, disliked = (labeled[(lesson == thumb).to_numpy()][-MAX_TEACHING:] for thumb in _THUMBS)
+    rank = stars.column(f"{_scores(stars)[0]}_rank").fill_null(len(stars)).to_numpy()
+    oddest = count + len(labeled) + _SHORTLIST
+    pool = np.sort(rows[np.argpartition(rank[rows], oddest)[:oddest]]) if len(rows) > oddest else rows
     if len(liked):
-        interest += likeness_to(columns, liked, disliked).of_rows(pool, embedded(columns))
-    best = np.lexsort((place, -interest, np.isin(pool, labeled)))[:count]
+        pool = np.union1d(pool, shortlist(embedded(columns), liked, rows, _SHORTLIST))
+    interest = _FIRST_INTEREST / (1 + rank[pool] / max(len(stars) / 100, 100))
+    if len(disliked):
+        unwanted = likeness_to(columns, disliked, liked).of_rows(pool, embedded(columns))
+        interest *= 1 - (2 * unwanted).clip(0, 1)
+    if len(liked):
+        wanted = likeness_to(columns, liked, disliked).of_rows(pool, embedded(columns))
+        misses = np.isin(labeled[np.flatnonzero(labeled == liked[-1])[-1] :], disliked).sum()
+        wanted /= 1 + misses / _PATIENCE  # A trail that has gone cold gives way to the ranking again.
+        # Whoever has liked only odd stars is not after the ordinary stars of their type.
+        interest += wanted / (1 + rank[pool] / max(5 * rank[liked].mean(), len(stars) / 50))
+    best = np.lexsort((-interest, np.isin(pool, labeled)))[:count]
     given = dict(zip(labeled.tolist(), labels["label"], strict=True))
     shown = pl.Series([given.get(row) for row in pool[best].tolist()], dtype=pl.String)
     return _listing(stars, pool[best], interest=interest[best], label=shown)

@@ -68,6 +68,14 @@ def pyramid(residual: Floats) -> Floats:
     return np.hstack(rows)
 
 
+def row_starts(cells: int) -> NDArray[np.int64]:
+    """Where each row of the `pyramid` of so many cells begins."""
+    lengths = [cells]
+    while lengths[-1] >= 7:
+        lengths.append((lengths[-1] + 1) // 2)
+    return np.cumsum([0, *lengths[:-1]])
+
+
 def _binned(values: Floats) -> Floats:
     """The mean of the measured bins in each cell."""
     step = -(-values.shape[1] // MAX_CELLS)

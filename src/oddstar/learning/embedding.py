@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.learning.cells import Floats, project, pyramid, to_cells, typical_size
+from oddstar.learning.cells import Floats, project, pyramid, row_starts, to_cells, typical_size
 from oddstar.metric.stored import StoredArrays
 from oddstar.threads import chunks
 
@@ -14,7 +14,9 @@ PEAKS = 24
 """Entries that a signature keeps."""
 
 _QUIET = 2.0  # Sigma. Smaller responses are mostly noise, and count as none.
-_SHAPE_SHARE = 0.15
+_LOUD = 3.5
+_WIDTHS = 4
+_SHAPE_SHARE = 0.4
 _WHITENING = 0.6  # 0 would leave temperature in charge, and 1 would give the last component as much say.
 _NOISE_GAIN = 2.0
 _LIFT = 1.0
@@ -35,8 +37,8 @@ class Embedded(StoredArrays):
     """(n, rank + 1) unit vectors. Their dot product says how alike two stars are in type."""
     peak: NDArray[np.int32]
     height: Floats
-    """(n, PEAKS) each: the places and values of a sparse unit vector, the star's signature. The dot product
-    of two says how alike the stars' residual features are."""
+    """(n, PEAKS) each: the places and values of the star's signature, a sparse vector of at most unit length.
+    The dot product of two says how alike the stars' residual features are."""
     strength: Floats
     """(n,) the strongest of those features, in sigma."""
 
@@ -99,7 +101,13 @@ class Embedding(StoredArrays):
         trusted = self.spread**2 / (self.spread**2 + (_NOISE_GAIN * noise[:, None]) ** 2)
         shrunk = coordinates * trusted * (self.spread ** (1 - _WHITENING) / np.float32(self.radius))
         direction = _unit(np.hstack([shrunk, np.full((len(flux), 1), _LIFT, np.float32)]))
-        return Embedded(coordinates, noise, region, direction, *_signatures(response / self.scatter[region]))
+        return Embedded(
+            coordinates,
+            noise,
+            region,
+            direction,
+            *_signatures(response / self.scatter[region], len(self.mean)),
+        )
 
 
 def typical_radius(coordinates: Floats, spread: Floats) -> float:
@@ -107,24 +115,32 @@ def typical_radius(coordinates: Floats, spread: Floats) -> float:
     return max(float(np.median(np.linalg.norm(coordinates * spread ** (1 - _WHITENING), axis=1))), 1e-9)
 
 
-def _signatures(sigma: Floats) -> tuple[NDArray[np.int32], Floats, Floats]:
+def _signatures(sigma: Floats, cells: int) -> tuple[NDArray[np.int32], Floats, Floats]:
     """Most of a signature says where a star departs and in which direction.
 
-    Its last entry says only at which width, so that spikes or bands at different wavelengths still resemble
-    each other a little. Those entries take the first places.
+    A few entries say only at which widths, so that spikes or bands at different wavelengths still resemble
+    each other a little. Those have the first places, and count only if they stand above the noise.
     """
-    size, stars = np.abs(sigma), np.arange(len(sigma))
-    kept = min(PEAKS - 1, sigma.shape[1])
-    peak = np.argpartition(size, -kept, axis=1)[:, -kept:]
-    height = np.take_along_axis(sigma, peak, axis=1)
-    best = np.abs(height).argmax(axis=1)
-    strongest = height[stars, best]
-    # Each row of the pyramid is half as long as the one before.
-    width = np.log2(sigma.shape[1] / (sigma.shape[1] - peak[stars, best])).astype(np.int32)
-    shape = 2 * np.minimum(width, 15) + (strongest > 0)
+    starts = row_starts(cells)
+    by_width = np.hstack(
+        [np.maximum.reduceat(sigma, starts, axis=1), -np.minimum.reduceat(sigma, starts, axis=1)]
+    )
+    strength = by_width.max(axis=1, keepdims=True)
+    width, size = _largest(np.maximum(by_width - np.maximum(strength / 2, _LOUD), 0), _WIDTHS)
+    peak, height = _largest(sigma, PEAKS - _WIDTHS)
+    shape = size / np.sqrt((size**2).sum(axis=1, keepdims=True) + 1) * np.float32(_SHAPE_SHARE**0.5)
     place = _unit(height - height.clip(-_QUIET, _QUIET)) * np.float32((1 - _SHAPE_SHARE) ** 0.5)
-    weight = np.full((len(sigma), 1), _SHAPE_SHARE**0.5, np.float32)
-    return np.hstack([peak + 32, shape[:, None]], dtype=np.int32), np.hstack([place, weight]), abs(strongest)
+    return (
+        np.hstack([width, peak + by_width.shape[1]], dtype=np.int32),
+        np.hstack([shape, place]),
+        strength[:, 0],
+    )
+
+
+def _largest(values: Floats, count: int) -> tuple[NDArray[np.int64], Floats]:
+    """The places and values of each row's largest in size."""
+    places = np.argpartition(np.abs(values), -min(count, values.shape[1]), axis=1)[:, -count:]
+    return places, np.take_along_axis(values, places, axis=1)
 
 
 def _unit(vectors: Floats) -> Floats:
