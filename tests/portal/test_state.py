@@ -146,9 +146,9 @@ def test_a_visitors_work_from_the_first_release_is_still_theirs(visit, public_ur
     expect(tab.region("Labels").locator(".item")).to_contain_text(["interesting", "Mira", "with a note"])
 
 
-def test_a_column_is_suggested_by_a_part_of_its_name(small):
-    with pytest.raises(InputError, match="Did you mean weirdness_rank"):
-        small.select("rank < 5")
+def test_a_column_is_suggested_by_a_part_of_its_name(atlas):
+    with pytest.raises(InputError, match="Did you mean teff_gspphot or"):
+        atlas.select("teff > 7000")
 
 
 def test_stars_are_found_and_pasted_by_ids_and_names_however_they_are_spaced(connect, tmp_path):

@@ -142,6 +142,7 @@ class Columns:
     def _unknown(self, name: str) -> InputError:
         names, name = self.names(), name[:80]
         longer = [other for other in names if f"_{name}_" in f"_{other}_"]
+        longer.sort(key=lambda other: not other.startswith(name))
         if close := longer[:_SUGGESTED] or difflib.get_close_matches(name, names):
             hint = f"Did you mean {' or '.join(close)}?"
         else:
