@@ -1,5 +1,6 @@
 """How every numerical loop is compiled."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_CACHE_LINE = 64
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -48,3 +51,11 @@ def read_only(array: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """An unfilled array that starts a cache line. NumPy's do not, so rows of one line would each take two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    return room[start : start + size].view(dtype).reshape(shape)

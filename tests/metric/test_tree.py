@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from oddstar.metric.pretext import draw_fakes, make_pretext
+from oddstar.metric.histograms import count_roots, new_histograms
+from oddstar.metric.pretext import make_pretext, spectra_of
 from oddstar.metric.tree import draw_features, grow_tree
 
 
@@ -37,14 +38,34 @@ def bootstrap(rows, seed):
     return np.bincount(np.random.default_rng(seed).integers(rows, size=rows), minlength=rows).astype(np.uint8)
 
 
+def all_flux(pretext):
+    """(bins, rows) real and fake."""
+    return spectra_of(pretext, np.arange(pretext.order.shape[1])).T
+
+
+def grow(pretext, weight, tried, min_split, seed, spare=3):
+    root = count_roots(pretext, np.stack([weight[::-1], weight]))[1]
+    return grow_tree(pretext, weight, root, new_histograms(pretext, spare), tried, min_split, np.uint64(seed))
+
+
 @pytest.mark.parametrize("decimals", [7, 2], ids=["smooth", "many ties"])
 @pytest.mark.parametrize("seed", [0, 1])
 def test_every_split_is_the_one_that_sorting_finds(flux, decimals, seed):
-    pretext = make_pretext(flux.round(decimals), 1000, seed)
-    weight, tried, min_split = bootstrap(3000, seed), 20, 10
-    tree = grow_tree(pretext, weight, tried, min_split, np.uint64(seed))
+    check_splits(make_pretext((flux - seed).round(decimals), 1000, seed), 20, 10, seed)
+
+
+def test_splits_are_right_for_more_rows_than_sixteen_bits_can_count(flux):
+    real = np.tile(flux[:, 40:43], (35, 1)).round(2)
+    real[:68_000, 0] = 1
+    check_splits(make_pretext(real, 20_000, 0), 3, 3000, 0)
+
+
+def check_splits(pretext, tried, min_split, seed):
+    flux = all_flux(pretext)
+    weight = bootstrap(flux.shape[1], seed)
+    tree = grow(pretext, weight, tried, min_split, seed)
     assert len(tree.feature) > 20
-    features = np.arange(flux.shape[1], dtype=np.uint32)
+    features = np.arange(len(flux), dtype=np.uint32)
     members = {0: np.flatnonzero(weight)}
     for split, (feature, threshold) in enumerate(zip(tree.feature, tree.threshold, strict=True)):
         rows = members.pop(split)
@@ -52,13 +73,13 @@ def test_every_split_is_the_one_that_sorting_finds(flux, decimals, seed):
         assert 0 < np.mean(rows < pretext.real) < 1
         draw_features(features, 0, tried, np.uint64(seed), split)
         options = [
-            sorted_split(pretext.flux[f, rows], rows < pretext.real, weight[rows].astype(int))
+            sorted_split(flux[f, rows], rows < pretext.real, weight[rows].astype(int))
             for f in features[:tried]
         ]
         best = max(range(tried), key=lambda i, options=options: options[i][0])
         assert feature == features[best]
         assert threshold == pytest.approx(options[best][1], abs=2e-7)
-        left = pretext.flux[feature, rows] <= threshold
+        left = flux[feature, rows] <= threshold
         members.update(zip(tree.children[split], (rows[left], rows[~left]), strict=True))
     for leaf, rows in members.items():
         share = np.average(rows < pretext.real, weights=weight[rows])
@@ -68,22 +89,30 @@ def test_every_split_is_the_one_that_sorting_finds(flux, decimals, seed):
 
 def test_the_first_split_is_scikit_learns_when_all_bins_are_tried(flux):
     pretext, weight = make_pretext(flux, 1000, 5), bootstrap(3000, 5)
-    tree = grow_tree(pretext, weight, flux.shape[1], 30, np.uint64(0))
-    theirs = DecisionTreeClassifier(max_depth=1).fit(pretext.flux.T, np.arange(3000) < 2000, weight).tree_
+    tree = grow(pretext, weight, flux.shape[1], 30, 0)
+    theirs = (
+        DecisionTreeClassifier(max_depth=1).fit(all_flux(pretext).T, np.arange(3000) < 2000, weight).tree_
+    )
     assert tree.feature[0] == theirs.feature[0]
     assert tree.threshold[0] == pytest.approx(theirs.threshold[0], abs=2e-7)
+
+
+def test_a_tree_is_the_same_however_many_histograms_it_can_put_aside(flux):
+    pretext, weight = make_pretext(flux, 8000, 0), bootstrap(10_000, 0)
+    without, *others = (grow(pretext, weight, 20, 10, 0, spare) for spare in (0, 1, 16))
+    np.testing.assert_equal(others, [without, without])
 
 
 def test_constant_bins_do_not_end_a_tree(flux):
     real = np.ones((500, 40), np.float32)
     real[:, [3, 30]] = flux[:500, 40:42]
-    tree = grow_tree(make_pretext(real, 250, 0), bootstrap(750, 0), 1, 30, np.uint64(0))
+    tree = grow(make_pretext(real, 250, 0), bootstrap(750, 0), 1, 30, 0)
     assert set(tree.feature) == {3, 30}
 
 
 def test_fakes_keep_each_bins_values_and_lose_the_correlations():
     real = (np.arange(1000) + np.array([[0], [5000]])).astype(np.float32)
-    fakes = draw_fakes(real, 4000, np.random.default_rng(0))
+    fakes = all_flux(make_pretext(real.T, 4000, 0))[:, 1000:]
     assert all(np.isin(fake, values).all() for fake, values in zip(fakes, real, strict=True))
     assert fakes.mean(axis=1) == pytest.approx(real.mean(axis=1), abs=15)
     assert abs(np.corrcoef(fakes)[0, 1]) < 0.05

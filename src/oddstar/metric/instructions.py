@@ -11,6 +11,9 @@ from numba.extending import intrinsic
 from oddstar.kernels import kernel
 from oddstar.metric import sampling
 
+LANES = 16
+"""Integers that `add_lanes` and `running_sum` take in one step."""
+
 mix = kernel(sampling.mix)
 
 
@@ -39,6 +42,52 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
         builder.call(function, [address, read, keep_close, data_cache])
 
     return types.void(array, types.int64), generate
+
+
+def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    """A pointer to `LANES` values, from ``array.flat[offset]`` on."""
+    data = context.make_array(kind)(context, builder, array).data
+    lanes = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    return builder.bitcast(builder.gep(data, [offset]), lanes.as_pointer())
+
+
+@intrinsic
+def add_lanes(typing_context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """``target.flat[at : at + LANES] += source.flat[start : start + LANES]``, for integers of one type."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        total = _lanes_at(context, builder, target, *arguments[:2])
+        added = _lanes_at(context, builder, source, *arguments[2:])
+        builder.store(builder.add(builder.load(total, align=1), builder.load(added, align=1)), total, align=1)
+
+    return types.void(target, types.int64, source, types.int64), generate
+
+
+@intrinsic
+def running_sum(typing_context: Any, target: Any, at: Any, source: Any, start: Any, before: Any) -> Any:
+    """``target.flat[at : at + LANES] = before + cumsum(source.flat[start : start + LANES])``, likewise.
+
+    Returns the last of the sums.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = builder.load(_lanes_at(context, builder, source, *arguments[2:4]), align=1)
+        zero = ir.Constant(sums.type, None)
+
+        def pick(values: Any, lanes: list[int]) -> Any:
+            """Lane number `LANES` is zero."""
+            return builder.shuffle_vector(values, zero, ir.VectorType(cgutils.int32_t, LANES)(lanes))
+
+        for half in (1, 2, 4, 8):  # The upper half of each run gets the total of its lower half.
+            last = [i // half * half - 1 if i & half else LANES for i in range(LANES)]
+            sums = builder.add(sums, pick(sums, last))
+        carried = pick(builder.insert_element(zero, arguments[4], cgutils.int32_t(0)), LANES * [0])
+        builder.store(
+            builder.add(sums, carried), _lanes_at(context, builder, target, *arguments[:2]), align=1
+        )
+        return builder.add(arguments[4], builder.extract_element(sums, cgutils.int32_t(LANES - 1)))
+
+    return source.dtype(target, types.int64, source, types.int64, source.dtype), generate
 
 
 @intrinsic

@@ -1,11 +1,11 @@
 """The pretext task's rows: real spectra and fakes, sorted and bucketed once for all trees."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.kernels import kernel
+from oddstar.kernels import aligned, kernel, read_only
 from oddstar.metric.sampling import generator
 from oddstar.threads import map_chunks
 
@@ -14,62 +14,117 @@ BUCKETS = 128
 BLOCK = 64
 """Bins handled together: one cache line of bucket numbers, whose histograms fit the fastest cache."""
 
+Counts = NDArray[np.unsignedinteger[Any]]
+"""Rows, ranks or weights: uint16 if that can hold the number of rows, else uint32."""
+
 
 class Pretext(NamedTuple):
-    """Training rows: the real spectra first, then the fakes."""
+    """Training rows: the real spectra first, then the fakes. Trees need only the order of their fluxes."""
 
     real: int
     """Number of real rows."""
     flux: NDArray[np.float32]
-    """(bins, rows)"""
-    order: NDArray[np.uint32]
-    """(bins, rows) the rows by increasing flux in each bin."""
-    edges: NDArray[np.uint32]
+    """(real, bins) the real rows, whose values are those of the fakes too."""
+    order: Counts
+    """(bins, rows) the rows by increasing flux in each bin. Equal fluxes begin with a real row."""
+    rank: Counts
+    """(bins, rows) where each row's flux first appears in `order`."""
+    edges: Counts
     """(bins, BUCKETS + 1) where each bucket begins in `order`. Equal fluxes share a bucket."""
     bucket: NDArray[np.uint8]
     """(blocks, rows, BLOCK) each row's bucket in bin ``block * BLOCK + i``."""
 
 
-def draw_fakes(real: NDArray[np.float32], count: int, rng: np.random.Generator) -> NDArray[np.float32]:
-    """Draw each bin of each fake independently from the real fluxes in that bin.
-
-    `real` is (bins, stars), and the result is (bins, count).
-    """
-    return np.stack([fluxes[rng.integers(len(fluxes), size=count)] for fluxes in real])
-
-
 def make_pretext(real: NDArray[np.float32], fakes: int, seed: int) -> Pretext:
-    """Add `fakes` fake rows to the (stars, bins) real spectra, and index them all."""
+    """Add `fakes` rows to the (stars, bins) real spectra, and index them all.
+
+    Each bin of each fake is drawn independently from the real fluxes in that bin.
+    """
     stars, bins = real.shape
     rows = stars + fakes
+    count = np.uint16 if rows < 2**16 else np.uint32
     pretext = Pretext(
         real=stars,
-        flux=np.empty((bins, rows), np.float32),
-        order=np.empty((bins, rows), np.uint32),
-        edges=np.empty((bins, BUCKETS + 1), np.uint32),
-        bucket=np.zeros((-(-bins // BLOCK), rows, BLOCK), np.uint8),
+        flux=read_only(real, np.float32),
+        order=np.empty((bins, rows), count),
+        rank=np.empty((bins, rows), count),
+        edges=np.empty((bins, BUCKETS + 1), count),
+        bucket=aligned((-(-bins // BLOCK), rows, BLOCK), np.uint8),
     )
     # The noise of a split's gain grows as the square root of the rows on its smaller side. Buckets whose
     # widths grow in the same way bound the gain equally well everywhere, tails included.
-    ranks = (np.sin(np.linspace(0, np.pi / 2, BUCKETS + 1)[:-1]) ** 2 * rows).astype(np.int64)
+    starts = (np.sin(np.linspace(0, np.pi / 2, BUCKETS + 1)[:-1]) ** 2 * rows).astype(np.int64)
 
     def index(block: slice) -> None:
-        flux, order, edges = pretext.flux[block], pretext.order[block], pretext.edges[block]
-        flux[:, :stars] = np.ascontiguousarray(real[:, block]).T
-        flux[:, stars:] = draw_fakes(flux[:, :stars], fakes, generator(seed, f"fakes {block.start}"))
-        order[:] = np.argsort(flux)
-        for fluxes, ordered, edge in zip(flux, order, edges, strict=True):
-            ascending = fluxes[ordered]
-            edge[:] = *np.searchsorted(ascending, ascending[ranks]), rows
-        _number_buckets(order, edges, pretext.bucket[block.start // BLOCK])
+        keys = _sort_keys(pretext.flux.view(np.int32), block.start, block.stop)
+        keys.sort()
+        donors = generator(seed, f"fakes {block.start}").integers(stars, size=(len(keys), fakes))
+        _index_block(pretext, block.start, keys, donors, starts)
 
     map_chunks(index, bins, BLOCK)
     return pretext
 
 
 @kernel
-def _number_buckets(order: NDArray[np.uint32], edges: NDArray[np.uint32], out: NDArray[np.uint8]) -> None:
-    for i in range(len(order)):
-        for bucket in range(BUCKETS):
-            for position in range(edges[i, bucket], edges[i, bucket + 1]):
-                out[order[i, position], i] = bucket
+def spectra_of(pretext: Pretext, rows: NDArray[np.int64]) -> NDArray[np.float32]:
+    """(rows, bins) the flux of some rows, real or fake."""
+    spectra = np.empty((len(rows), len(pretext.rank)), np.float32)
+    for b in range(len(pretext.rank)):
+        for i, row in enumerate(rows):
+            donor = row if row < pretext.real else np.int64(pretext.order[b, pretext.rank[b, row]])
+            spectra[i, b] = pretext.flux[donor, b]
+    return spectra
+
+
+@kernel
+def _sort_keys(bits: NDArray[np.int32], start: int, stop: int) -> NDArray[np.int64]:
+    """(bins, stars) integers that order as the fluxes do, each with its row in the low 32 bits."""
+    keys = np.empty((stop - start, len(bits)), np.int64)
+    for first in range(0, len(bits), BLOCK):
+        for i in range(stop - start):
+            for row in range(first, min(first + BLOCK, len(bits))):
+                size = bits[row, start + i] & 0x7FFFFFFF
+                keys[i, row] = (-size if bits[row, start + i] < 0 else size) << 32 | row
+    return keys
+
+
+@kernel
+def _index_block(
+    pretext: Pretext,
+    first: int,
+    keys: NDArray[np.int64],
+    donors: NDArray[np.int64],
+    starts: NDArray[np.int64],
+) -> None:
+    """Fill in some bins from their sorted `keys`, and the real row that each fake copies in each."""
+    rows = pretext.order.shape[1]
+    buckets = np.zeros((BLOCK, rows), np.uint8)
+    for i in range(len(keys)):
+        order, rank, edges = pretext.order[first + i], pretext.rank[first + i], pretext.edges[first + i]
+        _rank_rows(keys[i], donors[i], order, rank)
+        edges[BUCKETS] = rows
+        for b in range(BUCKETS - 1, -1, -1):
+            edges[b] = rank[order[starts[b]]]
+            for position in range(edges[b], edges[b + 1]):
+                buckets[i, order[np.uint64(position)]] = b
+    turned = pretext.bucket[first // BLOCK]
+    for row in range(rows):
+        for i in range(BLOCK):
+            turned[row, i] = buckets[i, row]
+
+
+@kernel
+def _rank_rows(keys: NDArray[np.int64], donors: NDArray[np.int64], order: Counts, rank: Counts) -> None:
+    """Put each fake straight after the real row that it copies."""
+    free = np.zeros(len(keys), order.dtype)  # First each row's number of copies, then where the next goes.
+    for donor in donors:
+        free[donor] += 1
+    position = lowest = 0
+    for i in range(len(keys)):
+        row = np.uint32(keys[i])
+        lowest = lowest if i and keys[i] >> 32 == keys[i - 1] >> 32 else position
+        order[position], rank[row] = row, lowest
+        free[row], position = position + 1, position + 1 + free[row]
+    for fake, donor in enumerate(donors):
+        order[free[donor]], rank[len(keys) + fake] = len(keys) + fake, rank[donor]
+        free[donor] += 1

@@ -11,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.kernels import kernel, vector_kernel
-from oddstar.metric.instructions import prefetch
-from oddstar.metric.pretext import BLOCK, BUCKETS, Pretext
+from oddstar.metric.histograms import Histogram, unpack
+from oddstar.metric.instructions import LANES, prefetch, running_sum
+from oddstar.metric.pretext import BUCKETS, Pretext
 
 _SLACK = 1e-3
 """Covers float32 rounding in the first pass, so that it never rules out the best split."""
-_ROWS_AHEAD = 8
+
+Weights = NDArray[np.float32]
+"""(2, BUCKETS + 1) real and fake weight below each edge. They are whole numbers under 2**24, so exact."""
 
 
 class Node(NamedTuple):
@@ -24,59 +27,67 @@ class Node(NamedTuple):
 
     weight: NDArray[np.uint8]
     """(rows,) times that the bootstrap drew each row; zero for rows outside the node."""
-    histogram: NDArray[np.int32]
-    """(2, padded bins, BUCKETS) weight of the real rows, and of the fakes."""
+    histogram: Histogram
+
+
+@vector_kernel
+def _gain(real_left: Any, fake_left: Any, real: Any, fake: Any) -> tuple[Any, Any]:
+    """Fall in Gini impurity as a fraction, up to a factor that is the same for all splits of a node."""
+    left = real_left + fake_left
+    imbalance = real_left * fake - fake_left * real
+    return imbalance * imbalance, max(left * (real + fake - left), np.float32(1))
+
+
+@vector_kernel
+def _corners(below: Weights, b: int) -> tuple[Any, Any, Any]:
+    """The `_gain` before bucket `b`, and then after all of its real rows alone, and all of its fakes alone.
+
+    The gain is convex in the real and fake weight on the left, so inside the bucket it cannot exceed these.
+    """
+    real, fake = below[0, BUCKETS], below[1, BUCKETS]
+    real_0, real_1, fake_0, fake_1 = below[0, b], below[0, b + 1], below[1, b], below[1, b + 1]
+    return (
+        _gain(real_0, fake_0, real, fake),
+        _gain(real_1, fake_0, real, fake),
+        _gain(real_0, fake_1, real, fake),
+    )
 
 
 @kernel
-def count_rows(
-    pretext: Pretext, node: Node, rows: NDArray[np.uint32], weight: NDArray[np.uint8], sign: np.int64
-) -> None:
-    """Add rows to the node's histograms (`sign` 1), or take them away (-1)."""
-    for block in range(len(pretext.bucket)):
-        bucket = pretext.bucket[block]
-        counts = node.histogram[:, block * BLOCK :]
-        for at in range(len(rows)):
-            prefetch(bucket, np.int64(rows[min(at + _ROWS_AHEAD, len(rows) - 1)]) * BLOCK)
-            row = rows[at]
-            kind = np.uint64(row >= pretext.real)
-            change = np.int32(sign * weight[row])
-            for i in range(BLOCK):
-                counts[kind, i, bucket[row, i]] += change
-
-
-@vector_kernel
-def _gain(real_left: Any, fake_left: Any, real: Any, fake: Any) -> Any:
-    """Fall in Gini impurity, up to a factor that is the same for all splits of a node."""
-    left = real_left + fake_left
-    imbalance = real_left * fake - fake_left * real
-    return imbalance * imbalance / max(left * (real + fake - left), np.float32(1))
-
-
-@vector_kernel
-def _bound_gains(
-    node: Node, feature: int, below: NDArray[np.int32], ceiling: NDArray[np.float32]
-) -> tuple[np.float32, np.float32]:
-    """Fill each bucket's `ceiling`; return the best gain between buckets, and the highest ceiling.
-
-    The gain is convex in the real and fake weight on the left, so inside a bucket it cannot exceed what it
-    would be if all of the bucket's real rows came first, or all of its fakes.
-    """
-    real_sum = fake_sum = np.int32(0)
+def _sum_below(histogram: Histogram, feature: int, sums: Histogram, below: Weights) -> None:
+    """Fill in the weight below each of a bin's edges, by way of its running `sums`."""
+    total = 0
+    for b in range(0, BUCKETS, LANES):
+        total = running_sum(sums, b, histogram, feature * BUCKETS + b, total)
     for b in range(BUCKETS):
-        real_sum += node.histogram[0, feature, b]
-        fake_sum += node.histogram[1, feature, b]
-        below[0, b + 1], below[1, b + 1] = real_sum, fake_sum
-    real, fake = np.float32(real_sum), np.float32(fake_sum)
+        below[0, b + 1], below[1, b + 1] = unpack(sums, b)
+
+
+@vector_kernel
+def _may_reach(below: Weights, gain: np.float32) -> bool:
+    """Whether any bucket's ceiling reaches `gain`. Few bins pass this, and it needs no division."""
+    signs = np.int32(-1)
+    for b in range(BUCKETS):
+        _, first, second = _corners(below, b)
+        signs = np.int32(
+            signs
+            & np.float32(first[0] - gain * first[1]).view(np.int32)
+            & np.float32(second[0] - gain * second[1]).view(np.int32)
+        )
+    return bool(signs >= 0)
+
+
+@vector_kernel
+def _bound_gains(below: Weights, ceiling: NDArray[np.float32]) -> tuple[np.float32, np.float32]:
+    """Fill each bucket's `ceiling`; return the best gain between buckets, and the highest ceiling."""
     # Gains are never negative, so their bit patterns order as they do, and an integer maximum vectorizes.
     reached = highest = np.int32(0)
     for b in range(BUCKETS):
-        real_0, real_1 = np.float32(below[0, b]), np.float32(below[0, b + 1])
-        fake_0, fake_1 = np.float32(below[1, b]), np.float32(below[1, b + 1])
-        limit = max(_gain(real_1, fake_0, real, fake), _gain(real_0, fake_1, real, fake))
+        before, first, second = _corners(below, b)
+        limit = max(first[0] / first[1], second[0] / second[1])
         ceiling[b] = limit
         highest = max(highest, np.float32(limit).view(np.int32))
-        reached = max(reached, np.float32(_gain(real_0, fake_0, real, fake)).view(np.int32))
+        reached = max(reached, np.float32(before[0] / before[1]).view(np.int32))
     return np.int32(reached).view(np.float32), np.int32(highest).view(np.float32)
 
 
@@ -105,7 +116,7 @@ def _walk_bucket(
         sides = float(left * (real + fake - left))
         if imbalance * imbalance > best * sides and weight > 0 and left > 0:
             gain = imbalance * imbalance / sides
-            if gain > best and (previous < 0 or pretext.flux[feature, previous] < pretext.flux[feature, row]):
+            if gain > best and (previous < 0 or pretext.rank[feature, previous] < pretext.rank[feature, row]):
                 best, found = gain, np.int64(row)
         previous = np.int64(row) if weight > 0 else previous
         real_weight = weight * (row < pretext.real)
@@ -120,25 +131,28 @@ def best_split(pretext: Pretext, node: Node, features: NDArray[np.uint32]) -> tu
 
     Of equally good splits, the first feature and the lowest threshold win.
     """
-    below = np.zeros((2, BUCKETS + 1), np.int32)
+    histogram = node.histogram
+    sums, below = np.empty(BUCKETS, histogram.dtype), np.zeros((2, BUCKETS + 1), np.float32)
     ceiling = np.empty(BUCKETS, np.float32)
-    highest = np.empty(len(features), np.float32)
-    reached = 0.0
+    highest = np.full(len(features), -np.inf, np.float32)
+    best = -_SLACK
     for i in range(len(features)):
-        gain, highest[i] = _bound_gains(node, features[i], below, ceiling)
-        reached = max(reached, float(gain))
+        for b in range(0, BUCKETS, LANES):
+            prefetch(histogram, np.int64(features[min(i + 2, len(features) - 1)]) * BUCKETS + b)
+        _sum_below(histogram, features[i], sums, below)
+        if _may_reach(below, np.float32(best * (1 - _SLACK))):
+            reached, highest[i] = _bound_gains(below, ceiling)
+            best = max(best, float(reached) * (1 - _SLACK) - _SLACK)
     real, fake = np.int64(below[0, BUCKETS]), np.int64(below[1, BUCKETS])
-    best = reached * (1 - _SLACK) - _SLACK
     best_feature = best_row = np.int64(-1)
-    for i in range(len(features)):
+    for i, feature in enumerate(features):
         if highest[i] * (1 + _SLACK) < best:
             continue
-        feature = features[i]
-        _bound_gains(node, feature, below, ceiling)
+        _sum_below(histogram, feature, sums, below)
+        _bound_gains(below, ceiling)
         for b in range(BUCKETS):
-            real_0, fake_0 = np.int64(below[0, b]), np.int64(below[1, b])
-            occupied = below[0, b + 1] + below[1, b + 1] > real_0 + fake_0
-            if ceiling[b] * (1 + _SLACK) >= best and occupied:
+            if ceiling[b] * (1 + _SLACK) >= best and histogram[feature, b]:
+                real_0, fake_0 = np.int64(below[0, b]), np.int64(below[1, b])
                 best, row = _walk_bucket(pretext, node, feature, b, real_0, fake_0, real, fake, best)
                 if row >= 0:
                     best_feature, best_row = np.int64(feature), row

@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.metric.forest import Forest
+from oddstar.metric.histograms import count_roots, histograms_at_once, new_histograms
 from oddstar.metric.leaves import MAX_LEAVES, find_leaves
-from oddstar.metric.pretext import Pretext, make_pretext
+from oddstar.metric.pretext import Pretext, make_pretext, spectra_of
 from oddstar.metric.sampling import generator, hash_text
 from oddstar.metric.settings import ForestSettings
 from oddstar.metric.tree import Tree, grow_tree
 from oddstar.progress import Advance, no_progress
-from oddstar.threads import TaskMap, map_threads
+from oddstar.threads import TaskMap, chunks, map_chunks, map_threads, thread_count
 
 _ACCURACY_ROWS = 3000
+_CHECKED_AT_ONCE = 128
 
 
 def train_forest(
@@ -31,17 +33,16 @@ def train_forest(
     Parameters
     ----------
     real : (stars, bins) finite flux. All rows are used; choose them first.
-    advance : called with 1 for each tree
+    advance : called with numbers of trees, as they are done
     """
     pretext = make_pretext(real, max(1, round(len(real) * settings.fake_share)), seed)
-    checked = np.unique(np.linspace(0, pretext.flux.shape[1] - 1, _ACCURACY_ROWS).astype(np.int64))
+    checked = np.unique(np.linspace(0, pretext.order.shape[1] - 1, _ACCURACY_ROWS).astype(np.int64))
+    groups = chunks(settings.trees, min(histograms_at_once(pretext), -(-settings.trees // thread_count())))
     trees, unseen = [], []
-    for tree, held_out in map_tasks(
-        partial(_train_tree, pretext, settings, seed, checked), range(settings.trees)
-    ):
-        trees.append(tree)
+    for grown, held_out in map_tasks(partial(_train_trees, pretext, settings, seed, checked), groups):
+        trees += grown
         unseen.append(held_out)
-        advance(1)
+        advance(len(grown))
     forest = Forest(
         start=np.cumsum([0, *(len(tree.feature) for tree in trees)], dtype=np.int64),
         feature=np.concatenate([tree.feature for tree in trees]),
@@ -49,25 +50,43 @@ def train_forest(
         children=np.concatenate([tree.children for tree in trees]),
         bins=real.shape[1],
     )
-    leaves = find_leaves(forest, pretext.flux[:, checked].T)
+    leaves = np.concatenate(
+        map_chunks(
+            lambda rows: find_leaves(forest, spectra_of(pretext, checked[rows])),
+            len(checked),
+            _CHECKED_AT_ONCE,
+        )
+    )
     votes = np.array([tree.real_share[leaves[:, t]] for t, tree in enumerate(trees)])
-    return replace(forest, accuracy=_accuracy(votes, np.array(unseen), checked < pretext.real))
+    return replace(forest, accuracy=_accuracy(votes, np.concatenate(unseen), checked < pretext.real))
 
 
-def _train_tree(
-    pretext: Pretext, settings: ForestSettings, seed: int, checked: NDArray[np.int64], number: int
-) -> tuple[Tree, NDArray[np.bool_]]:
-    """One tree, and which of the `checked` rows its bootstrap left out."""
-    bins, rows = pretext.flux.shape
-    drawn = generator(seed, f"bootstrap {number}").integers(rows, size=rows)
-    weight = np.bincount(drawn, minlength=rows).astype(np.uint8)
+def _train_trees(
+    pretext: Pretext, settings: ForestSettings, seed: int, checked: NDArray[np.int64], group: slice
+) -> tuple[list[Tree], NDArray[np.bool_]]:
+    """Some trees, and (trees, checked) which of the `checked` rows each one's bootstrap left out."""
+    (bins, rows), numbers = pretext.order.shape, range(group.start, group.stop)
+    drawn = (generator(seed, f"bootstrap {number}").integers(rows, size=rows) for number in numbers)
+    weights = np.array([np.bincount(sample, minlength=rows) for sample in drawn], np.uint8)
     tried = max(1, int(settings.max_features * bins))
-    tree = grow_tree(pretext, weight, tried, settings.min_samples_split, hash_text(f"{seed} tree {number}"))
-    if len(tree.real_share) > MAX_LEAVES:
+    spare = new_histograms(pretext, histograms_at_once(pretext))
+    trees = [
+        grow_tree(
+            pretext,
+            weight,
+            root,
+            spare,
+            tried,
+            settings.min_samples_split,
+            hash_text(f"{seed} tree {number}"),
+        )
+        for number, weight, root in zip(numbers, weights, count_roots(pretext, weights), strict=True)
+    ]
+    if max(len(tree.real_share) for tree in trees) > MAX_LEAVES:
         raise InputError(
             f"A tree has over {MAX_LEAVES:,} leaves. Raise min_samples_split, or train on fewer stars."
         )
-    return tree, weight[checked] == 0
+    return trees, weights[:, checked] == 0
 
 
 def _accuracy(votes: NDArray[np.float32], unseen: NDArray[np.bool_], is_real: NDArray[np.bool_]) -> float:

@@ -2,7 +2,7 @@
 
 Real and fake rows have the same distribution in every bin, so most splits peel a few rows off a tail and
 trees are long chains. The grower therefore follows the larger child and keeps its histograms, taking away
-the rows peeled off. Smaller children wait on a stack.
+the rows peeled off. Smaller children wait on a stack, the largest of them with their own histograms.
 """
 
 from typing import NamedTuple
@@ -11,9 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.kernels import kernel
+from oddstar.metric.histograms import Histogram, count_rows
 from oddstar.metric.instructions import random_below
-from oddstar.metric.pretext import BLOCK, BUCKETS, Pretext
-from oddstar.metric.splitter import Node, best_split, count_rows
+from oddstar.metric.pretext import BUCKETS, Counts, Pretext
+from oddstar.metric.splitter import Node, best_split
+
+_WORTH_KEEPING = 200
+"""Counting this many rows twice costs more than putting their histogram aside."""
+# Where a waiting node's histogram is.
+_IN_PLACE, _SET_ASIDE, _NOWHERE = range(3)
 
 
 class Tree(NamedTuple):
@@ -27,10 +33,19 @@ class Tree(NamedTuple):
 
 
 def grow_tree(
-    pretext: Pretext, weight: NDArray[np.uint8], tried: int, min_split: int, seed: np.uint64
+    pretext: Pretext,
+    weight: NDArray[np.uint8],
+    root: Histogram,
+    spare: Histogram,
+    tried: int,
+    min_split: int,
+    seed: np.uint64,
 ) -> Tree:
-    """Grow a tree on rows drawn `weight` times each, trying `tried` bins at each split."""
-    rows = np.flatnonzero(weight).astype(np.uint32)
+    """Grow a tree on rows drawn `weight` times each, trying `tried` bins at each split.
+
+    `root` is their histogram, from `count_roots`, and `spare` is room for some more. Both are overwritten.
+    """
+    rows = np.flatnonzero(weight).astype(pretext.order.dtype)
     most = len(rows)
     tree = Tree(
         np.empty(most, np.int32),
@@ -38,9 +53,9 @@ def grow_tree(
         np.empty((most, 2), np.int32),
         np.empty(most, np.float32),
     )
-    node = Node(np.zeros_like(weight), np.empty((2, len(pretext.bucket) * BLOCK, BUCKETS), np.int32))
-    features = np.arange(len(pretext.flux), dtype=np.uint32)
-    splits = _grow(pretext, node, tree, rows, weight, features, tried, min_split, seed)
+    node = Node(weight.copy(), root)
+    features = np.arange(len(pretext.rank), dtype=np.uint32)
+    splits = _grow(pretext, node, spare, tree, rows, weight, features, tried, min_split, seed)
     return Tree(
         tree.feature[:splits].copy(),
         tree.threshold[:splits].copy(),
@@ -73,35 +88,36 @@ def _split_node(
 
 @kernel
 def _partition(
-    flux: NDArray[np.float32], rows: NDArray[np.uint32], lowest_right: float
+    pretext: Pretext, feature: np.int64, rows: Counts, first_right: np.int64
 ) -> tuple[int, np.float32]:
     """Move the left side's rows to the front, keeping order. Return their number and the threshold."""
-    right = np.empty(len(rows), np.uint32)
-    lefts = rights = 0
-    highest_left = np.float32(-np.inf)
-    for i in range(len(rows)):
-        row = rows[i]
-        if flux[row] < lowest_right:
-            highest_left = max(highest_left, flux[row])
+    rank, order = pretext.rank[feature], pretext.order[feature]
+    right, limit = np.empty_like(rows), rank[first_right]
+    lefts = rights = np.uint64(0)
+    last = np.uint32(0)
+    for row in rows:
+        if rank[row] < limit:
+            last = max(last, rank[row])
             rows[lefts] = row
-            lefts += 1
+            lefts += np.uint64(1)
         else:
             right[rights] = row
-            rights += 1
+            rights += np.uint64(1)
     for i in range(rights):
         rows[lefts + i] = right[i]
+    highest_left, lowest_right = pretext.flux[order[last], feature], pretext.flux[order[limit], feature]
     middle = np.float32(highest_left / 2 + lowest_right / 2)
-    return lefts, middle if middle < lowest_right else highest_left
+    return int(np.int64(lefts)), middle if middle < lowest_right else highest_left
 
 
 @kernel
-def _weigh(node: Node, rows: NDArray[np.uint32], weight: NDArray[np.uint8], inside: np.int64) -> None:
+def _weigh(node: Node, rows: Counts, weight: NDArray[np.uint8], inside: np.int64) -> None:
     for row in rows:
         node.weight[row] = weight[row] * inside
 
 
 @kernel
-def _real_share(pretext: Pretext, rows: NDArray[np.uint32], weight: NDArray[np.uint8]) -> float:
+def _real_share(pretext: Pretext, rows: Counts, weight: NDArray[np.uint8]) -> float:
     real = total = 0
     for row in rows:
         real += weight[row] * (row < pretext.real)
@@ -110,11 +126,35 @@ def _real_share(pretext: Pretext, rows: NDArray[np.uint32], weight: NDArray[np.u
 
 
 @kernel
+def _is_open(pretext: Pretext, rows: Counts, min_split: int) -> bool:
+    """Whether a node has enough rows to split, and both kinds."""
+    return bool(len(rows) >= min_split and rows[0] < pretext.real <= rows[-1])
+
+
+@kernel
+def _set_aside(pretext: Pretext, node: Node, rows: Counts, aside: Histogram) -> None:
+    """Move some rows from the node's histogram to one of their own."""
+    aside.fill(0)
+    count_rows(pretext, aside, rows, node.weight, np.int64(1))
+    for b in range(len(aside)):
+        for bucket in range(BUCKETS):
+            node.histogram[b, bucket] -= aside[b, bucket]
+
+
+@kernel
+def _take_back(node: Node, aside: Histogram) -> None:
+    for b in range(len(aside)):
+        for bucket in range(BUCKETS):
+            node.histogram[b, bucket] = aside[b, bucket]
+
+
+@kernel
 def _grow(
     pretext: Pretext,
     node: Node,
+    spare: Histogram,
     tree: Tree,
-    rows: NDArray[np.uint32],
+    rows: Counts,
     weight: NDArray[np.uint8],
     features: NDArray[np.uint32],
     tried: int,
@@ -122,21 +162,21 @@ def _grow(
     seed: np.uint64,
 ) -> int:
     """Fill `tree` and return its number of splits. A node is a run of `rows`, kept in increasing order."""
-    splits = leaves = 0
-    # Each entry: the node's run, its place in `children.flat`, and its smaller sibling's run if the
-    # histograms still hold their parent.
-    stack = [(0, len(rows), -1, 0, 0)]
+    splits = leaves = aside = 0
+    # Each entry: the node's run, its place in `children.flat`, and where its histogram is.
+    stack = [(0, len(rows), -1, _IN_PLACE)]
     while stack:
-        start, stop, slot, peeled_start, peeled_stop = stack.pop()
-        mine, peeled = rows[start:stop], rows[peeled_start:peeled_stop]
-        _weigh(node, peeled, weight, np.int64(0))
+        start, stop, slot, source = stack.pop()
+        mine = rows[start:stop]
         feature = row = np.int64(-1)
-        if len(mine) >= min_split and mine[0] < pretext.real <= mine[-1]:
-            if len(peeled):
-                count_rows(pretext, node, peeled, weight, np.int64(-1))
-            else:
+        if _is_open(pretext, mine, min_split):
+            if source == _SET_ASIDE:
+                aside -= 1
+                _take_back(node, spare[aside])
+            elif source == _NOWHERE:
                 node.histogram.fill(0)
-                count_rows(pretext, node, mine, weight, np.int64(1))
+                count_rows(pretext, node.histogram, mine, weight, np.int64(1))
+            if source != _IN_PLACE:
                 _weigh(node, mine, weight, np.int64(1))
             feature, row = _split_node(pretext, node, features, tried, seed, splits)
         if slot >= 0:
@@ -146,11 +186,19 @@ def _grow(
             tree.real_share[leaves] = _real_share(pretext, mine, weight)
             leaves += 1
             continue
-        lefts, tree.threshold[splits] = _partition(pretext.flux[feature], mine, pretext.flux[feature, row])
+        lefts, tree.threshold[splits] = _partition(pretext, feature, mine, row)
         tree.feature[splits] = feature
         left, right = (start, start + lefts, 2 * splits), (start + lefts, stop, 2 * splits + 1)
         smaller, larger = (left, right) if 2 * lefts < len(mine) else (right, left)
-        stack.append((smaller[0], smaller[1], smaller[2], 0, 0))
-        stack.append((larger[0], larger[1], larger[2], smaller[0], smaller[1]))
+        peeled, source = rows[smaller[0] : smaller[1]], _NOWHERE
+        if _is_open(pretext, rows[larger[0] : larger[1]], min_split):
+            if aside < len(spare) and _is_open(pretext, peeled, max(min_split, _WORTH_KEEPING)):
+                _set_aside(pretext, node, peeled, spare[aside])
+                aside, source = aside + 1, _SET_ASIDE
+            else:
+                count_rows(pretext, node.histogram, peeled, weight, np.int64(-1))
+        _weigh(node, peeled, weight, np.int64(0))
+        stack.append((smaller[0], smaller[1], smaller[2], source))
+        stack.append((larger[0], larger[1], larger[2], _IN_PLACE))
         splits += 1
     return splits

@@ -1,0 +1,92 @@
+"""Counting a node's real and fake rows in each bucket of each bin, which is most of the work of training."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddstar.kernels import aligned, borrowing_kernel, kernel
+from oddstar.metric.instructions import LANES, add_lanes, prefetch
+from oddstar.metric.pretext import BLOCK, BUCKETS, Counts, Pretext
+
+Histogram = NDArray[np.unsignedinteger[Any]]
+"""(padded bins, BUCKETS) integers twice as wide as `Counts`: the fakes' weight above the real rows'."""
+
+_ROWS_AHEAD = 8
+_ROOT_BINS = 8
+"""Bins whose counts for `LANES` trees fit the fastest cache."""
+_BYTES_AT_ONCE = 2**27
+
+
+def new_histograms(pretext: Pretext, count: int) -> Histogram:
+    """(count, padded bins, BUCKETS), not yet filled."""
+    return aligned((count, len(pretext.bucket) * BLOCK, BUCKETS), f"u{2 * pretext.order.itemsize}")
+
+
+def histograms_at_once(pretext: Pretext) -> int:
+    """As many as `count_roots` can make, or fewer if the spectra are very wide."""
+    return min(LANES, max(1, _BYTES_AT_ONCE // new_histograms(pretext, 1).nbytes))
+
+
+def count_roots(pretext: Pretext, weights: NDArray[np.uint8]) -> Histogram:
+    """Each tree's first histogram, from the (trees, rows) weights of its bootstrap.
+
+    All roots hold the same rows, so one instruction counts a row for up to `LANES` trees.
+    """
+    lanes = np.zeros((weights.shape[1], LANES), pretext.order.dtype)
+    lanes[:, : len(weights)] = weights.T
+    histograms = new_histograms(pretext, len(weights))
+    _count_roots(pretext, lanes, histograms)
+    return histograms
+
+
+@kernel
+def unpack(histogram: Histogram, b: int) -> tuple[np.int32, np.int32]:
+    """The real and the fake weight in entry `b` of one bin."""
+    half = np.uint64(np.iinfo(histogram.dtype).bits // 2)
+    real = histogram[b] & ((np.uint64(1) << half) - np.uint64(1))
+    return np.int32(real), np.int32(histogram[b] >> half)
+
+
+@kernel
+def _count_roots(pretext: Pretext, weights: Counts, histograms: Histogram) -> None:
+    sums = np.empty((2, _ROOT_BINS, BUCKETS, LANES), weights.dtype)
+    for first in range(0, histograms.shape[1], _ROOT_BINS):
+        words = pretext.bucket[first // BLOCK].view(np.uint64)
+        sums.fill(0)
+        for row in range(len(weights)):
+            word, kind = words[row, first % BLOCK // 8], row >= pretext.real
+            for i in range(_ROOT_BINS):
+                bucket = np.int64(word >> np.uint64(8 * i)) & 255
+                add_lanes(sums, ((kind * _ROOT_BINS + i) * BUCKETS + bucket) * LANES, weights, row * LANES)
+        for i in range(_ROOT_BINS):
+            for tree in range(len(histograms)):
+                counts = histograms[tree, first + i]
+                for b in range(BUCKETS):
+                    counts[b] = sums[0, i, b, tree] | sums[1, i, b, tree] << np.iinfo(weights.dtype).bits
+
+
+@kernel
+def count_rows(
+    pretext: Pretext, histogram: Histogram, rows: Counts, weight: NDArray[np.uint8], sign: np.int64
+) -> None:
+    """Add rows to a histogram (`sign` 1), or take them away (-1)."""
+    changes = np.empty(len(rows), histogram.dtype)
+    for at, row in enumerate(rows):
+        changes[at] = sign * weight[row] << (row >= pretext.real) * np.iinfo(rows.dtype).bits
+    _count_blocks(pretext.bucket.view(np.uint64), histogram.reshape(-1, BLOCK * BUCKETS), rows, changes)
+
+
+@borrowing_kernel
+def _count_blocks(words: NDArray[np.uint64], blocks: Histogram, rows: Counts, changes: Histogram) -> None:
+    # The row to fetch early may belong to a later block.
+    early_block, early = divmod(_ROWS_AHEAD, len(rows))
+    for block in range(len(blocks)):
+        for at, row in enumerate(rows):
+            prefetch(words, (early_block * words.shape[1] + rows[early]) * (BLOCK // 8))
+            early_block, early = (early_block, early + 1) if early + 1 < len(rows) else (early_block + 1, 0)
+            change = changes[at]
+            for w in range(BLOCK // 8):
+                word, counts = words[block, row, w], blocks[block, 8 * w * BUCKETS :]
+                for i in range(8):
+                    counts[np.uint64(i * BUCKETS) + (word >> np.uint64(8 * i) & np.uint64(255))] += change
