@@ -41,9 +41,9 @@ def test_examples_of_a_type_lead_to_that_type(atlas):
 
 
 def test_random_examples_are_mostly_said_to_share_nothing(atlas):
-    draws = np.random.default_rng(0).choice(len(atlas), (6, 8), replace=False)
+    draws = np.random.default_rng(0).choice(len(atlas), (16, 8), replace=False)
     found = [likeness.more_like(atlas.columns, rows, 10) for rows in draws]
-    assert sum(one.shared == "nothing" and not one.table["beyond_chance"].any() for one in found) >= 5
+    assert sum(one.shared == "nothing" and not one.table["beyond_chance"].any() for one in found) >= 13
 
 
 def test_ids_and_selections_give_the_same_stars_in_any_order(marked):

@@ -179,9 +179,9 @@ def _what_is_shared(held_out: NDArray[np.float64], known: Embedded, count: int) 
     gains = np.array([gain(score) for score in np.c_[1 - _SHARES, _SHARES] @ held_out])
     odds = np.cumsum(np.exp(gains - gains.max()))
     share = float(_SHARES[np.searchsorted(odds, odds[-1] / 2)])
-    # For random stars a gain is a sum of `count` unit exponentials, and passes this once in twenty times.
+    # For random stars a gain is a sum of `count` unit exponentials. The best of the mixes has several tries.
     chance = gammaincinv(count, 0.95)
-    if gains.max() < chance:
+    if gains.max() < gammaincinv(count, 0.99):
         return share, "nothing"
     # A feature that many stars have gets a component of its own, so only the first few speak of type.
     main = known.coordinates[:, :_MAIN] / np.arange(1, known.coordinates[:, :_MAIN].shape[1] + 1)
