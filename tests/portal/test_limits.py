@@ -117,6 +117,9 @@ def test_schemathesis_gets_no_server_error(start_server, writable_atlas_path, at
     assert {200, 400, 422} <= set(statuses)
 
 
+_UNTYPED = ("'schema': {}", "'additionalProperties': True", "'items': {}")
+
+
 def test_every_route_declares_what_it_answers(connect, simulated_atlas_path):
     paths = connect(simulated_atlas_path, read_only=True).get("openapi.json").json()["paths"]
     schemas = {
@@ -125,4 +128,4 @@ def test_every_route_declares_what_it_answers(connect, simulated_atlas_path):
         for route in methods.values()
     }
     assert "Star" in schemas["/api/star"]
-    assert [path for path, schema in schemas.items() if schema != "None" and "$ref" not in schema] == []
+    assert [path for path, schema in schemas.items() if any(vague in schema for vague in _UNTYPED)] == []

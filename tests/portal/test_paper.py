@@ -150,7 +150,7 @@ def test_real_stars_with_text_ids_and_no_errors_or_gaia_columns_work_too(
     tab.click(giant)
     assert tab.open_star == giant
     np.testing.assert_allclose(deepest_lines_on_screen(tab, 3), CA_TRIPLET, atol=0.06)
-    assert "Ident=HD" in tab.page.get_by_role("link", name="SIMBAD").get_attribute("href")
+    assert "Ident=HD" in tab.page.get_by_role("link", name="SIMBAD", exact=True).get_attribute("href")
     for name in ("Review", "Compare", "Families", "Measure"):
         tab.tab(name)
         expect(tab.page.get_by_role("alert")).to_have_count(0)
