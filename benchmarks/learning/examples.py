@@ -116,7 +116,7 @@ def reviewed(task: Task, examples: Rows) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--atlases", type=Path, help="A folder in which to keep the atlases between runs.")
     given = parser.parse_args()
