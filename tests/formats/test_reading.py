@@ -7,8 +7,10 @@ import pickle
 import tarfile
 import zipfile
 
+import h5py
 import numpy as np
 import pytest
+from astropy.io import fits
 
 from oddstar.errors import InputError
 from oddstar.formats import limits, sources
@@ -141,10 +143,15 @@ def test_files_that_unpack_too_far_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "_HEAD_BYTES", 1000)
     padded = (SPECTRUM + "\n" * 10**6).encode()
     np.savez_compressed(tmp_path / "a.npz", flux=np.zeros(10**6))
+    fits.CompImageHDU(np.zeros(10**6, np.int32)).writeto(tmp_path / "a.fz")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("flux", (1000, 1000), "f4")
     for path in (
         saved(tmp_path, gzip.compress(padded), "a"),
         saved(tmp_path, zipped({"a": padded})),
         tmp_path / "a.npz",
+        tmp_path / "a.fz",
+        tmp_path / "a.h5",
     ):
         assert "100 times its size" in refusal(path)
 

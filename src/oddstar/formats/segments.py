@@ -89,4 +89,4 @@ def join_segments(segments: Sequence[Spectra]) -> Spectra:
 
 def _fading(segment: Spectra) -> Spectra:
     bins = np.arange(1, len(segment.wavelength) + 1, dtype=np.float32)
-    return replace(segment, flux_error=np.ones_like(segment.flux) / np.sqrt(np.minimum(bins, bins[::-1])))
+    return replace(segment, flux_error=np.full_like(segment.flux, np.minimum(bins, bins[::-1]) ** -0.5))

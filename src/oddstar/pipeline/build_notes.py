@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.pipeline.ingest.quality_cuts import REPEATED, QualityCuts
+from oddstar.pipeline.ingest.quality_cuts import QualityCuts
 from oddstar.pipeline.ingest.snr import ESTIMATED, FLUX_OVER_ERROR, SNR_COLUMNS
 from oddstar.pipeline.ingest.spectra_stage import Ingest
 from oddstar.pipeline.kept_stars import KeptStars
@@ -109,16 +109,6 @@ def _spectrum_notes(cuts: QualityCuts) -> Iterator[str]:
         yield f"{_of(flat, cuts)} have the same flux in every bin."
     if len(twins := kept.filter(~pl.col("constant"), pl.col("file_checksum").is_duplicated())):
         yield f"{_of(twins, cuts)} have the very spectrum of another star. `oddstar identical` lists them."
-    repeats = cuts.log.filter(pl.col("reason") == REPEATED)
-    if namesakes := [row for row in repeats.select("source_id", "file").head(100).rows() if _is_named(*row)]:
-        yield (
-            f"Files that give no id are named for the file alone, so {namesakes[0][1]} repeats the id "
-            f"{namesakes[0][0]}. Rename such files if they are of different stars."
-        )
-
-
-def _is_named(source_id: object, file: str) -> bool:
-    return file.replace("\\", "/").rpartition("/")[2].startswith(f"{source_id}.")
 
 
 def _mixture_notes(cuts: QualityCuts) -> Iterator[str]:

@@ -68,11 +68,13 @@ def fill_values(values: NDArray[Any]) -> NDArray[np.bool_]:
         nines = np.isin(size, _NINES.astype(size.dtype))
         level = median_flux(spread_bins(np.where(nines | (size == 0), np.nan, size)))[:, None]
         far = ~(size / _FILL_RATIO <= level)
+        fills[rows] = nines & (far | (values[rows] < 0))
         # A spectrum from the ultraviolet to the far infrared spans many powers of ten, but without a jump.
-        rising = np.sort(size, axis=1)
-        jump = (rising[:, 1:] / _IMPOSSIBLE_RATIO > rising[:, :-1]) & (
-            rising[:, 1:] / _IMPOSSIBLE_RATIO > level
-        )
-        impossible = np.where(jump, rising[:, 1:], np.inf).min(axis=1, keepdims=True, initial=np.inf)
-        fills[rows] = nines & (far | (values[rows] < 0)) | (size >= impossible)
+        huge = size / _IMPOSSIBLE_RATIO > level
+        for row, star in zip(
+            np.flatnonzero(huge.any(axis=1)), np.flatnonzero(rows)[huge.any(axis=1)], strict=True
+        ):
+            rising = np.sort(np.append(size[row, huge[row]], np.nanmax(size[row, ~huge[row]])))
+            beyond = rising[1:][rising[1:] / _IMPOSSIBLE_RATIO > rising[:-1]]
+            fills[star] |= size[row] >= beyond.min(initial=np.inf)
     return fills

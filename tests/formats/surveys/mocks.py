@@ -61,7 +61,9 @@ def sdss(layout):
     # Bit 8 describes the whole fiber, 19 only warns, and 23 is a bright sky.
     ivar, mask = changed(IVAR, at3=0), flags(at5=1 << 23, at7=1 << 19) | 1 << 8
     if layout == "spec":
-        fit = table(SPECOBJID=[" 7"], PLATE=[266], MJD=[51602], FIBERID=[2], CLASS=["STAR "], Z=[1e-4])
+        fit = table(
+            SPECOBJID=np.uint64([7]), PLATE=[266], MJD=[51602], FIBERID=[2], CLASS=["STAR "], Z=[1e-4]
+        )
         return [primary(cards), table("COADD", flux=FLUX, loglam=LOGLAM, ivar=ivar, and_mask=mask), fit]
     if layout == "spSpec":
         rows = np.array([FLUX, FLUX - 1, changed(ERROR, at3=0), mask])

@@ -11,7 +11,7 @@ from oddstar.errors import InputError
 from oddstar.formats.binary.named_arrays import array_rows
 from oddstar.formats.column_names import find_roles
 from oddstar.formats.fits.bintable import in_batches
-from oddstar.formats.limits import check_whole
+from oddstar.formats.limits import check_unpacked, check_whole
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.rows import Rows, from_astropy
 from oddstar.formats.sources import Contents
@@ -48,6 +48,8 @@ def read_hdf5(contents: Contents, options: ReadOptions) -> Iterator[Rows]:
 
     with h5py.File(contents.seekable(), "r") as file:
         file.visititems(note)
+        sizes = (one.stored.nbytes for group in groups.values() for one in group.values() if one.shape)
+        check_unpacked(sum(sizes), contents.source.size)
         tables = [
             one.stored for group in groups.values() for one in group.values() if has_flux(one.dtype.names)
         ]

@@ -68,13 +68,17 @@ def stored_columns(hdu: Any, wanted: Collection[str]) -> dict[str, NDArray[Any]]
     forms = [(header[f"TTYPE{n + 1}"].upper(), header[f"TFORM{n + 1}"]) for n in range(header["TFIELDS"])]
     found = {name: n for n, (name, _) in enumerate(forms, 1) if name in wanted}
     dtype = _stored_type(tuple(forms))
-    scaled = any(f"TSCAL{n}" in header or f"TZERO{n}" in header for n in found.values())
+    zeros = {name: header.get(f"TZERO{n}", 0) for name, n in found.items()}
+    scaled = any(
+        header.get(f"TSCAL{n}", 1) != 1 or zeros[name] not in (0, 2**63) for name, n in found.items()
+    )
     if dtype is None or scaled or dtype.itemsize != header["NAXIS1"]:
         return {name: hdu.data[name] for name in found}
     place = hdu.fileinfo()
     place["file"].seek(place["datLoc"])
     records = np.frombuffer(place["file"].read(dtype.itemsize * hdu.header["NAXIS2"]), dtype)
-    return {name: records[name] for name in found}
+    # That offset is how FITS holds the unsigned integers of long ids.
+    return {n: records[n].astype(np.uint64) + np.uint64(z) if z else records[n] for n, z in zeros.items()}
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,7 @@
 """Opening a FITS file, and finding its tables and images."""
 
 import io
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from oddstar.errors import InputError
 from oddstar.formats.column_names import find_roles, listed
 from oddstar.formats.fits.bintable import column_names, table_rows
 from oddstar.formats.fits.image import flux_images, image_rows
+from oddstar.formats.limits import check_unpacked
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.rows import NoSpectrum, Part, Rows
 from oddstar.formats.sources import Contents
@@ -53,6 +55,8 @@ def open_fits(contents: Contents) -> Iterator[Any]:
             end > size and last["datLoc"] + hdus[-1].size > size
         ):
             raise EOFError
+        tiled = (hdu for hdu in hdus if isinstance(hdu, fits.CompImageHDU))
+        check_unpacked(sum(4 * math.prod(hdu.shape) for hdu in tiled), contents.source.size)
         yield hdus
 
 

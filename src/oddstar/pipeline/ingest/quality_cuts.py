@@ -208,7 +208,7 @@ def _check_enough(cuts: QualityCuts, inputs: str) -> None:
         f" The highest S/N is {highest:.0f}: lower `min_snr=`." if len(cuts.log.filter(IS_BELOW_CUT)) else ""
     )
     if cuts.dropped_counts().get(REPEATED, 0) > read / 2:
-        advice += " Files that give no id are named for the file alone, so give them different names."
+        advice += " If those ids are not the stars' own, `columns='id=none'` names them for their files."
     raise InputError(
         f"{inputs}: the cuts leave {left or 'none'} of {read:,} stars ({reasons}), and an atlas needs "
         f"at least {MIN_STARS}.{advice}"
