@@ -52,8 +52,9 @@ class Classified:
     @property
     def summary(self) -> str:
         """The figures, as sentences."""
+        shared = {"nothing": "no more than chance would give"}.get(self.shared, f"a {self.shared}")
         lines = [
-            f"{self.members:,} stars have {self.column} > 0.5. The examples share: {self.shared}.",
+            f"{self.members:,} stars have {self.column} > 0.5. The examples share {shared}.",
             f"Cross-validated recall: {self.recall}.",
         ]
         if self.precision:

@@ -41,7 +41,7 @@ class Matches:
     def summary(self) -> str:
         """How the stars were matched, and where chance begins."""
         if self.shared == "nothing":
-            return "The examples share no more than random stars would, so any likeness may be chance."
+            return "What the examples share may be chance. Add examples, or drop those unlike the rest."
         sure = int(self.table["beyond_chance"].sum())
         if sure == len(self.table):
             chance = "All that are listed are beyond chance."
