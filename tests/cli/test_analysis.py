@@ -92,3 +92,11 @@ def test_a_wrong_request_gets_one_message(simulated_atlas_path, arguments, messa
     result = run(arguments[0], oddstar.open(simulated_atlas_path), *arguments[1:], status=2)
     assert message in result.stderr
     assert not result.stdout
+
+
+def test_several_stars_are_labeled_at_once_or_none_is(own):
+    ids = own.stars.source_id[:3].tolist()
+    run("labels", own, *ids, 77, "--star-class", "giant", status=2)
+    assert own.labels.table().is_empty()
+    run("labels", own, *ids, "--star-class", "giant")
+    assert own.select("star_class = 'giant'").source_id.tolist() == ids

@@ -1,5 +1,6 @@
 """The command that gives a sample's completeness and purity."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -74,7 +75,7 @@ def audit(
     print_table(found.completeness)
     print(f"\n{printable(found.summary)}")
     if len(found.unreviewed):
-        print("\nTo review:", printable(", ".join(map(str, found.unreviewed))))
+        print("\nTo review:", printable(shlex.join(map(str, found.unreviewed))))
     if out:
         write(
             opened.stars,

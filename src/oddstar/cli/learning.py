@@ -1,5 +1,6 @@
 """The commands that learn from a few stars: more like them, the queue, classes and estimates."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -74,7 +75,7 @@ def classify(
     found = opened.classify(name, examples, counterexamples)
     print(found.summary, "\nThe wavelengths that decide (nm):", sep="\n")
     print_table(found.wavelengths.sort("share", descending=True).head(_STRETCHES_SHOWN))
-    print("\nMost doubtful:", printable(", ".join(map(str, found.doubtful))))
+    print("\nMost doubtful:", printable(shlex.join(map(str, found.doubtful))))
 
 
 @commands.command()

@@ -71,7 +71,7 @@ def groups(
 @commands.command()
 def labels(
     atlas: options.AtlasPath,
-    source_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The star to label.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]", help="The stars to label.")] = None,
     label: Annotated[
         str | None, typer.Option(help='A thumb or a class, in place of both; "" clears them.')
     ] = None,
@@ -90,16 +90,18 @@ def labels(
     out: options.OutFile = None,
     force: options.Force = False,
 ) -> None:
-    """List, import or export your labels and notes, or change those of one star."""
-    if (source_id is None) != ({label, thumb, star_class, note} == {None}):
+    """List, import or export your labels and notes, or change those of some stars."""
+    if (not ids) != ({label, thumb, star_class, note} == {None}):
         raise InputError("To label a star, give its id with --label, --thumb, --star-class or --note.")
     if not table and (column or id_column or replace):
         raise InputError("--column, --id-column and --replace go with --import FILE.")
-    opened = _open(atlas, "labels", out, write=source_id is not None or bool(table))
+    opened = _open(atlas, "labels", out, write=bool(ids or table))
     if table:
         count = opened.labels.import_table(table, column, id_column=id_column, replace=replace)
         say(f"Changed the labels of {count:,} stars.")
-    if source_id is not None:
+    if ids and len(ids) > 1:
+        opened.stars.rows_of(ids)  # Refuse a wrong id before any star is changed.
+    for source_id in ids or ():
         opened.labels.set(source_id, label, note, thumb=thumb, star_class=star_class)
     if out:
         opened.labels.export(out, force=force)
