@@ -11,6 +11,12 @@ import oddstar
 from oddstar.errors import InputError
 from tests.atlas.small_atlas import small_survey
 
+_PIXELS_OF = """(canvas, color) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const same = (at) => [...color, 255].every((value, channel) => Math.abs(data[at + channel] - value) < 8);
+    return data.filter((_, at) => at % 4 === 0 && same(at)).length;
+}"""
+
 
 @pytest.fixture
 def mine(writable_atlas_path):
@@ -49,6 +55,24 @@ def test_a_renamed_or_deleted_group_keeps_its_stars_in_undo_links_and_tabs(start
     tab.press("Control+z", "Control+z")
     expect(tab.region("Groups")).to_contain_text("many's")
     assert len(mine.groups["<b>many's"]) == len(mine) - 100
+
+
+def test_each_group_shows_in_its_own_color_inside_another_and_when_just_saved(start_server, visit, mine):
+    mine.groups.save("outer", "weirdness_rank <= 200")
+    tab = visit(start_server(mine.path).link)
+    tab.submit("Cut", "weirdness_rank <= 40")
+    tab.save_group("inner")
+    expect(tab.region("Stacked spectra").locator(".legend li")).to_have_text(["outer200", "inner40"])
+    tab.region("Groups").get_by_title("Select inner").click()
+    tab.settle()
+    outer, inner = (
+        tab.region("Left panel").locator("canvas").evaluate(_PIXELS_OF, list(bytes.fromhex(group.color[1:])))
+        for group in mine.groups.list()
+    )
+    assert (outer, inner > 40) == (0, True)  # Stars outside the selection are faded.
+    for number in range(28):
+        mine.groups.save(str(number), "weirdness_rank = 1")
+    assert len({group.color for group in mine.groups.list()}) == 30
 
 
 def test_found_groups_outlast_a_tab_but_not_a_cut_and_are_saved_once(owner, mine):

@@ -71,6 +71,6 @@ def _by_category(build: Build, column: str) -> Colors:
 def _by_groups(build: Build, question: PictureQuestion) -> Colors:
     """A star in several groups takes the color of the smallest, and any group's before the selection's."""
     layers = [(series, build.select(series.cut).rows) for series in question.series]
-    layers.sort(key=lambda layer: (layer[0].cut != question.where, -len(layer[1])))
+    layers.sort(key=lambda layer: (not layer[0].beneath, -len(layer[1])))
     categories = [Category(series.name, series.color) for series, _ in layers]
     return _of_categories(build, categories, [rows for _, rows in layers], True)

@@ -43,6 +43,8 @@ class Series(BaseModel):
     name: Name
     color: Color
     cut: Cut
+    beneath: bool = False
+    """Whether every other series colors a star first."""
 
 
 def _few_searches(series: list[Series]) -> list[Series]:

@@ -26,7 +26,14 @@ from oddstar.work.labels import with_presence
 MAX_GROUPS = 500
 MAX_NAME = 100
 COLORS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#999933", "#882255")
-"""Given in turn to new groups. People with color blindness can tell them apart."""
+"""People with color blindness can tell them apart."""
+PALETTE = (
+    *COLORS,
+    "#7755dd", "#ff3366", "#33aa22", "#885533", "#ee44bb", "#ff9988", "#bbaaff", "#006666",
+    "#226611", "#2288ff", "#664488", "#aa0011", "#55cccc", "#88cc77", "#ccaa77", "#99bb00",
+    "#dd88ff", "#990099", "#996600", "#667744", "#cc5566", "#ff6655",
+)  # fmt: skip
+"""Given in turn to new groups. Each after `COLORS` is as far in CIELAB as can be from those before it."""
 
 _DELETED_KEPT = 50
 _PINNED = re.compile("(?s).*@([0-9a-f]{8})")
@@ -82,7 +89,7 @@ class SavedGroups:
                 # The record of a group that is saved over itself would otherwise point only to itself.
                 asked, cut = cut, _spelled_out(cut, name, own_id, earlier)
                 ids += self._waiting(name, _parsed(saved), ids, amended=cut != asked)
-            color = color or colors.get(name) or min(COLORS, key=[*colors.values()].count)
+            color = color or colors.get(name) or min(PALETTE, key=[*colors.values()].count)
             database.execute("INSERT OR IGNORE INTO groups (name, id) VALUES (?, ?)", (name, key[:8]))
             database.execute(
                 "UPDATE groups SET color = ?, expression = ?, size = ?, members = ? WHERE name = ?",
@@ -126,6 +133,11 @@ class SavedGroups:
             if database.execute("SELECT 1 FROM groups WHERE name = ?", found[1:]).fetchone():
                 raise InputError(f"There is already a group {found[1]!r}. Rename that one first.")
             _move(database, found[0], "deleted_groups", "groups")
+
+    def holding(self, rows: NDArray[np.int64]) -> Sequence[Group]:
+        """The groups whose stars in this build are exactly these rows, which increase."""
+        alike = (group for group in self.list() if group.present == len(rows))
+        return [group for group in alike if np.array_equal(self.rows(f"@{group.id}"), rows)]
 
     def pin(self, cut: str) -> str:
         """A cut with each of its groups named for good, as in `Group.cut`."""

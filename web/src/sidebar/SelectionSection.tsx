@@ -1,4 +1,5 @@
 import { BookmarkPlus } from "lucide-preact";
+import { useLayoutEffect } from "preact/hooks";
 import { Segments } from "../controls/Buttons";
 import { Form } from "../controls/Fields";
 import { Problem } from "../controls/Messages";
@@ -6,7 +7,7 @@ import { count } from "../controls/numbers";
 import { Popover } from "../controls/Popover";
 import { useAnswer } from "../server/useAnswer";
 import { atlas } from "../state/atlas";
-import { colorByGroups, freeName, saveGroup } from "../state/groups";
+import { colorByGroups, freeName, saveGroup, twins } from "../state/groups";
 import { attempt } from "../state/notices";
 import type { Combine } from "../state/steps";
 import { adjust, change, view, where } from "../state/store";
@@ -52,7 +53,10 @@ function SaveGroup() {
 }
 
 export function SelectionSection() {
-  const { value, busy, error } = useAnswer("check", { where: where.value });
+  const { value, question, busy, error } = useAnswer("check", { where: where.value });
+  useLayoutEffect(() => {
+    if (value && question) twins.value = { where: question.where, cuts: value.same_as };
+  }, [value, question]);
   const total = atlas.value.stars;
   const problem = error ?? value?.problem;
   return (

@@ -1,5 +1,5 @@
 /** Named groups: the atlas's, and those that a visitor keeps in the browser. */
-import { computed } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import type { Group, Series } from "../server/api";
 import { ask, send } from "../server/client";
 import { atlas, loadAtlas } from "./atlas";
@@ -33,11 +33,20 @@ export const shownGroups = computed<Series[]>(() =>
 );
 
 export const allStars = computed<Series>(() => ({ name: "All stars", color: theme.value.gray, cut: "" }));
-export const selection = computed<Series>(() => ({ name: "Selection", color: theme.value.ink, cut: where.value }));
+export const selection = computed<Series>(() => ({
+  name: "Selection",
+  color: theme.value.ink,
+  cut: where.value,
+  beneath: true,
+}));
+
+/** The cuts of the groups that have exactly the stars of the cut `where`, as the server last said. */
+export const twins = signal({ where: "", cuts: [] as string[] });
 
 /** The shown groups, then the selection unless it is one of them. */
 export const shownSeries = computed(() => {
-  const distinct = where.value && !shownGroups.value.some(({ cut }) => cut === where.value);
+  const same = [where.value, ...(twins.value.where === where.value ? twins.value.cuts : [])];
+  const distinct = where.value && !shownGroups.value.some(({ cut }) => same.includes(cut));
   return distinct ? [...shownGroups.value, selection.value] : shownGroups.value;
 });
 

@@ -1,6 +1,5 @@
 """Saving and changing groups, which only the atlas's owner may."""
 
-import numpy as np
 from fastapi import APIRouter
 from pydantic import BaseModel
 
@@ -29,9 +28,7 @@ class GroupChange(OneGroup):
 def save_group(question: NewGroup, build: Current) -> None:
     """Save a selection under a name."""
     groups, selection = build.atlas.groups, build.select(question.where)
-    if not (
-        question.unless_saved and any(np.array_equal(groups.rows(one), selection.rows) for one in groups)
-    ):
+    if not (question.unless_saved and groups.holding(selection.rows)):
         groups.save(question.name, selection)
 
 

@@ -35,6 +35,8 @@ class Checked(Answer):
     cut: str = ""
     size: int = 0
     missing: list[str] = Field(default_factory=list)
+    same_as: list[str] = Field(default_factory=list)
+    """The cuts of the groups that have these very stars."""
     problem: str | None = None
 
 
@@ -56,6 +58,8 @@ class Listing(Answer):
 def check(question: Where, build: Current, request: Request) -> Checked:
     """A cut's size and its lasting form, or what is wrong with it. A mistyped cut is an ordinary answer."""
     checked = _checked(request, lambda: build.select(question.where))
+    if checked.cut:
+        checked.same_as = [one.cut for one in build.atlas.groups.holding(build.select(checked.cut).rows)]
     checked.cut = build.atlas.groups.pin(checked.cut)
     return checked
 
