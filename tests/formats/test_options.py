@@ -32,7 +32,7 @@ def said(spectra):
         text(FLUX, head="CRVAL1  = 600.\nCDELT1  = 0.5\nCRPIX1  = 1\nEND\n"),
         text([0, *NM, "nan"], [0, *FLUX, "nan"]),
         text(np.repeat(NM, [1] * 5 + [2] + [1] * 6), np.repeat(FLUX, [1] * 5 + [2] + [1] * 6)),
-        text([*NM[4:], *NM[:7]], [*FLUX[4:], *FLUX[:7]]),
+        text([*NM[4:], *NM[:7]], [0, 0, *FLUX[6:], *FLUX[:7]]),
         text(1e7 / NM, FLUX, head="wavenumber (cm-1) flux\n"),
         text(np.log(NM), FLUX, head="ln_wave flux\n"),
         text(range(12), NM, FLUX, head="id wave flux\n"),

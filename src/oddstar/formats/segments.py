@@ -76,8 +76,8 @@ def join_segments(segments: Sequence[Spectra]) -> Spectra:
     if len(segments) == 1:
         return segments[0]
     for segment in segments:  # Extraction leaves zeros at the ends of orders.
-        ends = segment.flux[:, [0, -1]]
-        segment.flux[:, [0, -1]] = np.where(ends == 0, np.nan, ends)
+        for flux in (segment.flux, segment.flux[:, ::-1]):
+            flux[np.logical_and.accumulate(flux == 0, axis=1)] = np.nan
     blank = [np.isnan(segment.flux).all() for segment in segments]
     if all(
         s.flux_error is not None and (empty or (s.flux_error > 0).any())

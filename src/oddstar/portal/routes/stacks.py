@@ -20,7 +20,7 @@ from oddstar.spectra.spectra import Spectra
 
 router = APIRouter()
 
-_PACKED = (b"PK", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PAR1")
+_PACKED = (b"PK", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PAR1", b"\x89HDF")
 
 
 class ModelQuestion(BaseModel):
