@@ -118,11 +118,10 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=20)
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--atlases", type=Path, help="A folder in which to keep the atlases between runs.")
     given = parser.parse_args()
     logging.getLogger("oddstar").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as temporary:
-        folder, draw = given.atlases or Path(temporary), (given.draws, given.seed, given.tuning)
+        folder, draw = Path(temporary), (given.draws, given.seed, given.tuning)
         spex = list(tasks(oddstar.build(real_sets.spex(), folder / "spex", min_snr=20), SPEX_CLASSES, *draw))
         table = {name: [hits(task, score) for task in spex] for name, score in scorers(spex[0].atlas).items()}
         print_table(
