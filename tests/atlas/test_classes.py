@@ -50,6 +50,13 @@ def test_reviewing_the_doubtful_stars_sharpens_the_class_only_when_it_is_learned
     errors = [((one.to_numpy() - truth) ** 2).sum() for one in (before, atlas.column("p_line"))]
     assert errors[1] < 0.7 * errors[0]
 
+    (saved,), reviewed = atlas.measurements.saved().values(), atlas.column("p_line")
+    for star in found.doubtful:
+        atlas.labels.set(star, "")
+    command, *arguments = saved.command()
+    assert CliRunner().invoke(app, [command, str(atlas.path), *arguments]).exit_code == 0
+    np.testing.assert_allclose(atlas.column("p_line"), reviewed, atol=0.01)
+
 
 def test_new_stars_and_a_rebuilt_atlas_get_the_class(own_marked):
     own_marked.classify("line", "mark = 'emission'")

@@ -61,7 +61,7 @@ class Audit:
         """The method and the results, as sentences."""
         overall = self.completeness.filter(pl.col("snr_low").is_null())
         shares = ", ".join(
-            f"{share:.0%} at {strength:g}" for strength, share in overall["strength", "share"].rows()
+            f"{share:.1%} at {strength:g}" for strength, share in overall["strength", "share"].rows()
         )
         parts = [
             f"To measure completeness, {self.feature} was written into the spectra of "

@@ -81,6 +81,7 @@ def classify(
     if both := np.count_nonzero(inside & outside):
         raise InputError(f"{both:,} stars are both examples and counterexamples. Narrow one of the cuts.")
     confirmed, refused = by_class(columns, star_class)
+    labeled = int((confirmed & ~inside | refused & ~outside).sum())
     inside, outside = inside & ~refused | confirmed, outside & ~confirmed | refused
     if inside.mean() > 0.5:
         raise InputError(
@@ -99,6 +100,7 @@ def classify(
         counterexamples=counterexamples,
         example_ids=ids[0],
         counterexample_ids=ids[1],
+        labeled=labeled,
     )
     columns.measurements.add(measurement, replace=isinstance(last, Classification))
     return _assess(columns, measurement, inside, outside)

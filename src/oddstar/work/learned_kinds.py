@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from oddstar.cuts.text import shortened
+from oddstar.cuts.text import ids_cut, shortened
 from oddstar.errors import InputError
 from oddstar.learning import REVISION
 from oddstar.progress import no_progress
@@ -50,22 +50,28 @@ class Classification(Measurement):
     """The cuts that were given."""
     example_ids: tuple[str, ...]
     counterexample_ids: tuple[str, ...]
+    labeled: int = 0
+    """How many stars the user's labels added or moved."""
 
     def __str__(self) -> str:
         def source(ids: tuple[str, ...], what: str, cut: str) -> str:
             return f"{len(ids):,} {what}" + (f" ({shortened(cut, _SHOWN_CUT)})" if cut else "")
 
         return (
-            f"probability of the class {self.star_class}, learned from "
+            f"probability of the class {self.star_class}, by kernel regression on the spectra's principal "
+            "components and residuals, from "
             f"{source(self.example_ids, 'examples', self.examples)} and "
             f"{source(self.counterexample_ids, 'counterexamples', self.counterexamples)}"
-        )
+        ) + f", {self.labeled:,} of them by the user's labels" * bool(self.labeled)
 
     def units(self, stars: Stars) -> dict[str, str]:
         return {self.name: ""}
 
     def command(self) -> list[str]:
         cuts = {"--examples": self.examples, "--counterexamples": self.counterexamples}
+        if self.labeled:  # A new atlas would lack the labels.
+            sides = self.example_ids, self.counterexample_ids
+            cuts = {flag: ids_cut(ids) for flag, ids in zip(cuts, sides, strict=True) if ids}
         return ["classify", self.star_class, *(word for pair in cuts.items() if pair[1] for word in pair)]
 
     def inputs(self, atlas: Measured) -> str:
@@ -122,7 +128,10 @@ class Estimate(Measurement):
     unit: str = ""
 
     def __str__(self) -> str:
-        return f"estimate of {self.column} from the spectrum, cross-validated for the stars that have a value"
+        return (
+            f"estimate of {self.column} by a Gaussian process on the spectra's principal components, "
+            "cross-validated for the stars that have a value"
+        )
 
     def units(self, stars: Stars) -> dict[str, str]:
         return {self.name: self.unit, f"{self.name}_error": self.unit, f"{self.name}_outside": ""}
