@@ -100,9 +100,22 @@ def _forest(info: Info) -> str:
 
 
 def _scores(atlas: Atlas) -> str:
+    """An atlas that 0.1.0 built has only its own surprise."""
+    if "oddness" not in atlas.scores:
+        return (
+            "Surprise is how badly a star is predicted by a low-rank model of stars like it, in sigma, "
+            "allowing for the many wavelengths and widths that were searched."
+        )
     return (
-        "Surprise is how badly a star is predicted by a low-rank model of stars like it, in sigma, allowing "
-        "for the many wavelengths and widths that were searched."
+        "Each spectrum was predicted by a low-rank model of similar stars, with every bin weighted by its "
+        "error. Defects such as cosmic rays, sky residuals and ripples were told from the survey's own "
+        "residuals, and left out or corrected for the next three scores alone; the spectra shown keep them. "
+        "Surprise is the strongest departure from that prediction, at any width or in the lines of one "
+        "species together. Rarity is how few stars lie near the star in a model of the whole survey. Oddness "
+        "is the strongest evidence of surprise, rarity and double lines. All three are in sigma by the "
+        "distribution of this survey's own stars of like noise, and so rank stars within this atlas only. "
+        "The sigma quoted for a single departure is against its noise and the prediction's error, with no "
+        "allowance for the search."
     )
 
 
