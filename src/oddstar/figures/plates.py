@@ -94,7 +94,7 @@ def locators(atlas: Atlas, groups: Sequence[Subgroup], *, diagram: bool) -> list
 
 def stacks(atlas: Atlas, groups: Sequence[Subgroup], unit: WavelengthUnit) -> SpectraPanel:
     curves = [stack_curve(group.title, group.color, group.stars.stack(STACKED_STARS)) for group in groups]
-    return SpectraPanel(atlas.stars.wavelength, curves, unit=unit, legend=False)
+    return SpectraPanel(atlas.stars.wavelength, curves, unit=unit, legend=False, cropped=True)
 
 
 def stack_caption(groups: Sequence[Subgroup]) -> str:

@@ -51,11 +51,16 @@ function drawMarkers(plot: uPlot, { lines, spans, place }: Drawing, theme: Theme
   const at = (wavelength: number) => plot.valToPos(wavelength, "x", true);
   const inside = (x: number) => Math.min(Math.max(x, bbox.left), bbox.left + bbox.width);
   ctx.save();
-  for (const { low, high, color } of spans) {
-    const more = Math.max(2 * devicePixelRatio - (at(high) - at(low)), 0) / 2; // Or a narrow one would vanish.
-    const [left, right] = [inside(at(low) - more), inside(at(high) + more)];
+  // One shape for each color, which overlaps do not darken.
+  for (const color of new Set(spans.map((span) => span.color))) {
+    ctx.beginPath();
+    for (const { low, high } of spans.filter((span) => span.color === color)) {
+      const more = Math.max(2 * devicePixelRatio - (at(high) - at(low)), 0) / 2; // Or a narrow one would vanish.
+      const [left, right] = [inside(at(low) - more), inside(at(high) + more)];
+      ctx.rect(left, bbox.top, right - left, bbox.height);
+    }
     ctx.fillStyle = translucent(color, 0.16);
-    ctx.fillRect(left, bbox.top, right - left, bbox.height);
+    ctx.fill();
   }
   ctx.font = `${10 * devicePixelRatio}px ${theme.font}`;
   ctx.textAlign = "center";

@@ -60,6 +60,8 @@ class SpectraPanel:
     lines: bool = True
     """Whether known lines are marked and named."""
     legend: bool = True
+    cropped: bool = False
+    """Whether bands may leave the frame, where one wild star would else flatten the lines."""
     numbered: bool = True
     """Whether wavelengths are written below it."""
 
@@ -81,7 +83,7 @@ class SpectraPanel:
         split = _LOWER_SHARE * box.height * bool(self.lower)
         layers = [(box.inset(bottom=split), "Flux", self.curves)]
         layers += [(replace(box, height=split - 0.05), self.lower_label, self.lower)] * bool(self.lower)
-        plots = [Plot(part, x, _fitting(label, curves, bins)) for part, label, curves in layers]
+        plots = [Plot(part, x, _fitting(label, curves, bins, self.cropped)) for part, label, curves in layers]
         left = max(room_beside(plot.y, plot.box.height) for plot in plots)
         plots = [replace(plot, box=plot.box.inset(left=left)) for plot in plots]
 
@@ -109,17 +111,23 @@ class SpectraPanel:
 
     def _shade(self, plot: Plot, lines: Sequence[float]) -> None:
         least = 0.02 * (plot.x.ends[1] - plot.x.ends[0]) / plot.box.width  # Or a narrow one would vanish.
-        for span in self.spans:
-            low, high = span.low * self.unit.per_nm, span.high * self.unit.per_nm
-            more = max(least - (high - low), 0) / 2
-            plot.band([low - more, high + more], *plot.y.ends, span.color, 0.2)
+        # One shape for each color, which overlaps do not darken.
+        for color in dict.fromkeys(span.color for span in self.spans):
+            low, high = self.unit.per_nm * np.transpose(
+                [(s.low, s.high) for s in self.spans if s.color == color]
+            )
+            more = np.maximum(least - (high - low), 0) / 2
+            x = np.column_stack([low - more, high + more, low * np.nan]).ravel()
+            plot.band(x, *plot.y.ends, color, 0.2)
         if lines:
             ends = np.tile([*plot.y.ends, np.nan], len(lines))
             plot.line(np.repeat(lines, 3), ends, GRAY, linewidth=0.4, zorder=0.5)
 
 
-def _fitting(label: str, curves: Sequence[Curve], bins: slice) -> Ruler:
-    drawn = [values[bins] for curve in curves for values in (curve.values, *(curve.band or ()))]
+def _fitting(label: str, curves: Sequence[Curve], bins: slice, cropped: bool) -> Ruler:
+    drawn = np.array([values[bins] for curve in curves for values in (curve.values, *(curve.band or ()))])
+    if cropped:
+        drawn = drawn.clip(*ends_around([curve.values[bins] for curve in curves], 1))
     return Ruler(label, ends_around(drawn, 0.06))
 
 
