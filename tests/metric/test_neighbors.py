@@ -16,12 +16,19 @@ def test_neighbors_equal_the_brute_force_matrix(leaves, differing, queries):
 @pytest.mark.parametrize("few", [0, 100], ids=["indexed", "scanned"])
 def test_neighbors_are_right_for_any_number_of_trees(trees, few, monkeypatch):
     monkeypatch.setattr("oddstar.metric.neighbors._FEW_QUERIES", few)
+    monkeypatch.setattr("oddstar.metric.leaf_index._STARS", 8192)
     rng = np.random.default_rng(trees)
     leaves = ((rng.random((9000, trees)) < rng.random((9000, 1))) * 300).astype(np.uint16)
     strangers = np.full((1, trees), 65535, np.uint16)
     queries = np.concatenate([leaves[:20], leaves[-20:], strangers])
     expected = np.argsort([(leaves != query).sum(axis=1) for query in queries], kind="stable")[:, :30]
     assert np.array_equal(nearest([leaves], queries, 30)[0], expected)
+
+
+def test_a_scan_tells_apart_leaves_that_share_their_low_byte(leaves, differing):
+    rows, _ = nearest([leaves << 8], leaves[:3] << 8, 20)
+    assert leaves.max() < 256
+    assert np.array_equal(rows, np.argsort(differing[:3], kind="stable")[:, :20])
 
 
 @pytest.mark.parametrize("queries", [1, 500])

@@ -13,6 +13,8 @@ from oddstar.metric import sampling
 
 LANES = 16
 """Integers that `add_lanes` and `running_sum` take in one step."""
+BYTES = 512
+"""Bytes that `unequal_bytes` compares."""
 
 mix = kernel(sampling.mix)
 
@@ -44,10 +46,10 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
-def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
-    """A pointer to `LANES` values, from ``array.flat[offset]`` on."""
+def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int = LANES) -> Any:
+    """A pointer to `count` values, from ``array.flat[offset]`` on."""
     data = context.make_array(kind)(context, builder, array).data
-    lanes = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    lanes = ir.VectorType(context.get_data_type(kind.dtype), count)
     return builder.bitcast(builder.gep(data, [offset]), lanes.as_pointer())
 
 
@@ -91,6 +93,40 @@ def running_sum(typing_context: Any, target: Any, at: Any, source: Any, start: A
 
 
 @intrinsic
+def at_most(typing_context: Any, values: Any, start: Any, limit: Any) -> Any:
+    """A uint64 whose bit i tells whether ``values.flat[start + i] <= limit``, for floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        tested = builder.load(_lanes_at(context, builder, values, *arguments[:2], count=64), align=1)
+        first = builder.insert_element(ir.Constant(tested.type, None), arguments[2], cgutils.int32_t(0))
+        limits = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, 64), None))
+        return builder.bitcast(builder.fcmp_ordered("<=", tested, limits), ir.IntType(64))
+
+    return types.uint64(values, types.int64, values.dtype), generate
+
+
+@intrinsic
+def unequal_bytes(typing_context: Any, a: Any, a_start: Any, b: Any, b_start: Any) -> Any:
+    """In how many places the runs of `BYTES` bytes differ that begin at ``a.flat[a_start]`` and in `b`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        runs = (
+            _lanes_at(context, builder, a, *arguments[:2], count=32),
+            _lanes_at(context, builder, b, *arguments[2:], count=32),
+        )
+        equal = ir.Constant(ir.VectorType(cgutils.int8_t, 32), None)
+        for step in range(BYTES // 32):
+            first, second = (builder.load(builder.gep(run, [cgutils.int32_t(step)]), align=1) for run in runs)
+            equal = builder.add(equal, builder.zext(builder.icmp_unsigned("==", first, second), equal.type))
+        wide = builder.zext(equal, ir.VectorType(cgutils.int32_t, 32))
+        kind = ir.FunctionType(cgutils.int32_t, [wide.type])
+        total = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.add.v32i32")
+        return builder.sub(cgutils.int32_t(BYTES), builder.call(total, [wide]))
+
+    return types.int32(a, types.int64, b, types.int64), generate
+
+
+@intrinsic
 def trailing_zeros(typing_context: Any, word: Any) -> Any:
     """Position of the lowest set bit of a uint64."""
 
@@ -98,3 +134,13 @@ def trailing_zeros(typing_context: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.true_bit)
 
     return types.uint64(types.uint64), generate
+
+
+@intrinsic
+def count_bits(typing_context: Any, word: Any) -> Any:
+    """Number of set bits in a uint64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.kernels import kernel
+from oddstar.kernels import borrowing_kernel, kernel
 from oddstar.metric.graph import Graph
 from oddstar.metric.instructions import random_below, random_bits
 from oddstar.progress import Advance
@@ -22,6 +22,7 @@ _REPULSIONS = 5
 """Random stars that push, each time that a link is sampled."""
 _MAX_STEP = np.float32(4)
 _STARS = 4096
+_TOGETHER = 128
 
 
 class _Forces(NamedTuple):
@@ -29,6 +30,15 @@ class _Forces(NamedTuple):
 
     pull: NDArray[np.float32]
     push: NDArray[np.float32]
+
+
+class _Turns(NamedTuple):
+    """The links that pull some stars in one epoch. No star has two in one turn."""
+
+    size: NDArray[np.int64]
+    """(turns,)"""
+    links: NDArray[np.uint32]
+    """(turns, _TOGETHER, 2) a star, and which of its links."""
 
 
 def fit_curve(min_dist: float) -> tuple[float, float]:
@@ -100,27 +110,68 @@ def _descend(
     epochs: int,
     learning_rate: float,
 ) -> None:
-    for star in range(first_star, stop_star):
-        x, y = xy[star, 0], xy[star, 1]
+    """Each step of a star waits for its last, so many stars take their first link, then their second..."""
+    most = np.diff(graph.start[first_star : stop_star + 1]).max()
+    turns = _Turns(np.empty(most + 1, np.int64), np.empty((most + 1, _TOGETHER, 2), np.uint32))
+    due, seeds = np.empty(most + 1, np.uint32), np.empty(stop_star - first_star, np.uint64)
+    for first in range(first_star, stop_star, _TOGETHER):
         for epoch in range(first_epoch, stop_epoch):
             rate = np.float32(learning_rate * (1 - epoch / epochs) ** 2)
-            seed = random_bits(keys[star], epoch)
-            for link in range(graph.start[star], graph.start[star + 1]):
-                weight = graph.weight[link]
-                if int((epoch + 1) * weight) == int(epoch * weight):
-                    continue
-                other = graph.neighbor[link]
-                for _ in range(_PULLS):
-                    dx, dy = _step(forces.pull, x - others[other, 0], y - others[other, 1])
-                    x, y = x + rate * dx, y + rate * dy
-                push_x = push_y = np.float32(0)
-                for i in range(_REPULSIONS):
-                    counter = (link - graph.start[star]) * _REPULSIONS + i
-                    pusher = np.uint64(random_below(seed, counter, len(others)))
-                    dx, dy = _step(forces.push, x - others[pusher, 0], y - others[pusher, 1])
-                    push_x, push_y = push_x + dx, push_y + dy
-                x, y = x + rate * push_x, y + rate * push_y
-        xy[star, 0], xy[star, 1] = x, y
+            stars = slice(first, min(first + _TOGETHER, stop_star))
+            for i, key in enumerate(keys[stars]):
+                seeds[i] = random_bits(key, epoch)
+            starts = graph.start[stars.start : stars.stop + 1]
+            _take_turns(starts, graph.weight, epoch, due, turns)
+            _move(starts, graph.neighbor, forces, turns, seeds, others, rate, xy[stars])
+
+
+@borrowing_kernel
+def _take_turns(
+    starts: NDArray[np.int64], weight: NDArray[np.float32], epoch: int, due: NDArray[np.uint32], turns: _Turns
+) -> None:
+    """Deal out to successive turns the links of each star that pull in this epoch."""
+    turns.size.fill(0)
+    for star in range(len(starts) - 1):
+        count = np.uint64(0)
+        for link, share in enumerate(weight[starts[star] : starts[star + 1]]):
+            due[count] = link
+            count += np.uint64(int((epoch + 1) * share) != int(epoch * share))
+        for turn in range(count):
+            at = np.uint64(turns.size[turn])
+            turns.links[turn, at, 0], turns.links[turn, at, 1] = star, due[turn]
+            turns.size[turn] += 1
+
+
+@borrowing_kernel
+def _move(
+    starts: NDArray[np.int64],
+    neighbor: NDArray[np.uint32],
+    forces: _Forces,
+    turns: _Turns,
+    seeds: NDArray[np.uint64],
+    others: NDArray[np.float32],
+    rate: np.float32,
+    xy: NDArray[np.float32],
+) -> None:
+    for turn, count in enumerate(turns.size):
+        if not count:
+            break
+        links = turns.links[turn]
+        for _ in range(_PULLS):
+            for at in range(count):
+                star = links[at, 0]
+                x, y, other = xy[star, 0], xy[star, 1], neighbor[np.uint64(starts[star] + links[at, 1])]
+                dx, dy = _step(forces.pull, x - others[other, 0], y - others[other, 1])
+                xy[star, 0], xy[star, 1] = x + rate * dx, y + rate * dy
+        for at in range(count):
+            star = links[at, 0]
+            x, y = xy[star, 0], xy[star, 1]
+            push_x = push_y = np.float32(0)
+            for i in range(_REPULSIONS):
+                pusher = np.uint64(random_below(seeds[star], links[at, 1] * _REPULSIONS + i, len(others)))
+                dx, dy = _step(forces.push, x - others[pusher, 0], y - others[pusher, 1])
+                push_x, push_y = push_x + dx, push_y + dy
+            xy[star, 0], xy[star, 1] = x + rate * push_x, y + rate * push_y
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Exact neighbors of many stars at once, from one bitmap for each leaf.
 
 A leaf's bitmap marks the stars in it. Adding up the bitmaps of a query's leaves counts, for every star, the
-trees that it shares with the query. The sums are kept in binary, one bitmap for each digit, so that one
-machine word adds for 64 stars.
+trees that it shares with the query. Similar queries agree in most trees, so each starts from the sums of
+its group's commonest leaves and corrects them for the other trees.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,15 +12,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.kernels import kernel
+from oddstar.kernels import aligned, borrowing_kernel, kernel
+from oddstar.metric.binary_sums import add_all, invert, mark_at_least
 from oddstar.metric.instructions import trailing_zeros
 from oddstar.metric.leaf_scan import ROW_BITS, insert, no_candidates
 from oddstar.progress import Advance
 from oddstar.threads import map_chunks, map_threads
 
-_STARS = 8192
+_STARS = 12_800
 """Stars indexed at a time: few enough that the bitmaps of common leaves stay in cache."""
-_QUERIES = 256
+_QUERIES = 1024
+_GROUP = 128
 
 
 class _Index(NamedTuple):
@@ -41,15 +43,26 @@ def search(
     queries = np.ascontiguousarray(queries[order], np.uint16)
     found, stars, query_leaves = no_candidates(queries, k), sum(map(len, parts)), int(queries.max()) + 1
 
+    commonest = np.concatenate(
+        map_chunks(lambda rows: _commonest_leaves(queries[rows]), len(queries), 8 * _QUERIES)
+    )
+
     def make_index(block: tuple[int, NDArray[np.uint16]]) -> _Index:
         number, leaves = block
         slot = np.zeros((queries.shape[1], max(query_leaves, int(leaves.max()) + 1)), np.int32)
-        bitmaps = np.zeros((_number_leaves(leaves, slot), -(-len(leaves) // 64)), np.uint64)
+        bitmaps = aligned((_number_leaves(leaves, slot), -(-len(leaves) // 512) * 8), np.uint64)
+        bitmaps.fill(0)
         _mark_stars(leaves, slot, bitmaps)
         return _Index(number * _STARS, len(leaves), slot, bitmaps)
 
     def search_block(index: _Index, rows: slice) -> None:
-        _search(index, queries[rows], found[rows])
+        trees, words = queries.shape[1], index.bitmaps.shape[1]
+        levels = -(-(trees + 1).bit_length() // 3)
+        carries, digits = (
+            aligned((levels, trees // 8 + 2, words), np.uint64),
+            aligned((2, 3 * levels, words), np.uint64),
+        )
+        _search(index, queries[rows], commonest[rows.start // _GROUP :], carries, digits, found[rows])
 
     for index in map_threads(make_index, enumerate(_blocks(parts))):
         map_chunks(partial(search_block, index), len(queries), _QUERIES)
@@ -72,6 +85,20 @@ def _blocks(parts: Sequence[NDArray[np.uint16]]) -> Iterator[NDArray[np.uint16]]
 
 
 @kernel
+def _commonest_leaves(queries: NDArray[np.uint16]) -> NDArray[np.uint16]:
+    """(groups, trees) the leaf that most of a group is in, if there is one (Boyer and Moore's vote)."""
+    commonest = np.zeros((-(-len(queries) // _GROUP), queries.shape[1]), np.uint16)
+    for group in range(len(commonest)):
+        leader, lead = commonest[group], np.zeros(queries.shape[1], np.int16)
+        for q in range(group * _GROUP, min((group + 1) * _GROUP, len(queries))):
+            for tree in range(len(leader)):
+                own, held, votes = queries[np.uint64(q), tree], leader[tree], lead[tree]
+                chosen = held if votes else own
+                leader[tree], lead[tree] = chosen, votes + 2 * (chosen == own) - 1
+    return commonest
+
+
+@kernel
 def _number_leaves(leaves: NDArray[np.uint16], slot: NDArray[np.int32]) -> int:
     """Give each occupied leaf a bitmap, and return the number of bitmaps."""
     used = 1
@@ -90,65 +117,40 @@ def _mark_stars(leaves: NDArray[np.uint16], slot: NDArray[np.int32], bitmaps: ND
             bitmaps[slot[tree, leaves[star, tree]], star // 64] |= np.uint64(1) << np.uint64(star % 64)
 
 
-@kernel
-def _add(a: np.uint64, b: np.uint64, c: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """Sum and carry of three bits, in each of 64 places."""
-    return a ^ b ^ c, (a & b) | ((a ^ b) & c)
-
-
-@kernel
-def _add_bitmaps(
-    bitmaps: NDArray[np.uint64],
-    picks: NDArray[np.uint32],
-    digits: NDArray[np.uint64],
-    eights: NDArray[np.uint64],
-) -> None:
-    """Add the picked bitmaps, eight at a time, into three `digits`. Step i carries into ``eights[i + 1]``."""
-    for step in range(len(picks) // 8):
-        at = 8 * step
-        a, b, c, d = picks[at], picks[at + 1], picks[at + 2], picks[at + 3]
-        e, f, g, h = picks[at + 4], picks[at + 5], picks[at + 6], picks[at + 7]
-        for w in range(bitmaps.shape[1]):
-            ones, two_1 = _add(digits[0, w], bitmaps[a, w], bitmaps[b, w])
-            ones, two_2 = _add(ones, bitmaps[c, w], bitmaps[d, w])
-            ones, two_3 = _add(ones, bitmaps[e, w], bitmaps[f, w])
-            digits[0, w], two_4 = _add(ones, bitmaps[g, w], bitmaps[h, w])
-            twos, four_1 = _add(digits[1, w], two_1, two_2)
-            digits[1, w], four_2 = _add(twos, two_3, two_4)
-            digits[2, w], eights[step + 1, w] = _add(digits[2, w], four_1, four_2)
-
-
-@kernel
-def _count_shared(
+@borrowing_kernel
+def _add_leaves(
     index: _Index,
-    query: NDArray[np.uint16],
+    leaves: NDArray[np.uint16],
+    trees: NDArray[np.uint32],
     picks: NDArray[np.uint32],
     carries: NDArray[np.uint64],
     digits: NDArray[np.uint64],
 ) -> None:
-    """Write the number of trees that each star shares with the query into `digits`, lowest first."""
-    digits.fill(0)
-    picks.fill(0)
-    for tree in range(len(query)):
-        picks[tree] = index.slot[tree, query[tree]]
-    bitmaps, count = index.bitmaps, len(query)
-    for level in range(len(carries)):
-        steps = (count + 7) // 8
-        _add_bitmaps(bitmaps, picks[: 8 * steps], digits[3 * level :], carries[level])
-        # The carries are added in the same way, into the next three digits.
-        bitmaps, count = carries[level], steps
-        for i in range(min(steps + 7, len(picks))):
-            picks[i] = i + 1 if i < steps else 0
+    """Add to each star's number in `digits` how many of some `trees` have it in the given leaf."""
+    count = 0
+    for tree in trees:
+        picks[count] = index.slot[tree, leaves[tree]]
+        count += picks[count] > 0
+    add_all(index.bitmaps, picks, count, carries, digits)
 
 
-@kernel
-def _keep_nearest(index: _Index, digits: NDArray[np.uint64], trees: int, found: NDArray[np.int64]) -> None:
+@borrowing_kernel
+def _keep_nearest(
+    index: _Index, digits: NDArray[np.uint64], trees: int, marks: NDArray[np.uint64], found: NDArray[np.int64]
+) -> None:
     """Insert into the sorted `found` every star that is nearer than its last entry."""
-    for w in range(digits.shape[1]):
-        needed = trees + 1 - (found[-1] >> ROW_BITS)
-        enough = ~np.uint64(0)
-        for digit in range(len(digits)):
-            enough = enough & digits[digit, w] if needed >> digit & 1 else enough | digits[digit, w]
+    least, too_high = trees + 1 - (found[-1] >> ROW_BITS), trees + 1
+    marked = mark_at_least(digits, least, marks)
+    if marked > 2 * len(found):  # Raising the bar by bisection costs less than inserting them all.
+        while marked > 1.5 * len(found) and least + 1 < too_high:
+            middle = (least + too_high) // 2
+            count = mark_at_least(digits, middle, marks)
+            if count < len(found):
+                too_high = middle
+            else:
+                least, marked = middle, count
+        mark_at_least(digits, least, marks)
+    for w, enough in enumerate(marks):
         while enough:
             bit = trailing_zeros(enough)
             enough &= enough - np.uint64(1)
@@ -161,14 +163,33 @@ def _keep_nearest(index: _Index, digits: NDArray[np.uint64], trees: int, found: 
 
 
 @kernel
-def _search(index: _Index, queries: NDArray[np.uint16], found: NDArray[np.int64]) -> None:
-    trees, words = queries.shape[1], index.bitmaps.shape[1]
-    levels, steps = 1, (trees + 7) // 8
-    while 8**levels <= trees + 1:
-        levels += 1
-    picks = np.empty(8 * steps, np.uint32)
-    carries = np.zeros((levels, steps + 1, words), np.uint64)
-    digits = np.empty((3 * levels, words), np.uint64)
+def _search(
+    index: _Index,
+    queries: NDArray[np.uint16],
+    commonest: NDArray[np.uint16],
+    carries: NDArray[np.uint64],
+    sums: NDArray[np.uint64],
+    found: NDArray[np.int64],
+) -> None:
+    trees, group_digits, digits = queries.shape[1], sums[0], sums[1]
+    every, differing = np.arange(trees).astype(np.uint32), np.empty(trees, np.uint32)
+    picks, marks = np.empty(trees + 8, np.uint32), np.empty(digits.shape[1], np.uint64)
+    carries[:, 0] = 0
     for q in range(len(queries)):
-        _count_shared(index, queries[q], picks, carries, digits)
-        _keep_nearest(index, digits, trees, found[q])
+        query, common = queries[q], commonest[q // _GROUP]
+        if q % _GROUP == 0:
+            group_digits.fill(0)
+            _add_leaves(index, common, every, picks, carries, group_digits)
+        count = 0
+        for tree in range(trees):
+            differing[np.uint64(count)] = tree
+            count += query[tree] != common[tree]
+        if 2 * count < trees:
+            invert(group_digits, digits)  # Adding to inverted digits subtracts.
+            _add_leaves(index, common, differing[:count], picks, carries, digits)
+            invert(digits, digits)
+            _add_leaves(index, query, differing[:count], picks, carries, digits)
+        else:
+            digits.fill(0)
+            _add_leaves(index, query, every, picks, carries, digits)
+        _keep_nearest(index, digits, trees, marks, found[q])

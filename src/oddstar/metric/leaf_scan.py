@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.kernels import kernel, read_only
+from oddstar.kernels import borrowing_kernel, kernel, read_only
+from oddstar.metric.instructions import BYTES, unequal_bytes
 from oddstar.progress import Advance
 from oddstar.threads import chunks, map_threads
 
 ROW_BITS = 40
 """A candidate is one integer, ``differing trees << ROW_BITS | row``, so that ties go to the lower row."""
-_STARS = 8192
+_STARS = 32_768
 _IN_CACHE = 32
 
 
@@ -58,15 +59,47 @@ def search(
 def _scan(
     leaves: NDArray[np.uint16], first_row: int, queries: NDArray[np.uint16], found: NDArray[np.int64]
 ) -> None:
-    differing = np.empty(_IN_CACHE, np.int64)
+    """The leaves' low bytes compare faster, and rule out nearly all stars."""
+    width = -(-queries.shape[1] // BYTES) * BYTES
+    query_bytes, star_bytes = (
+        np.zeros((len(queries), width), np.uint8),
+        np.zeros((_IN_CACHE, width), np.uint8),
+    )
+    _low_bytes(queries, query_bytes)
     for first in range(0, len(leaves), _IN_CACHE):
         group = leaves[first : first + _IN_CACHE]
-        for q in range(len(queries)):
-            _count(group, queries[q], differing)
-            for star in range(len(group)):
-                candidate = differing[star] << ROW_BITS | (first_row + first + star)
+        _low_bytes(group, star_bytes)
+        _sift(group, star_bytes, first_row + first, queries, query_bytes, found)
+
+
+@kernel
+def _low_bytes(leaves: NDArray[np.uint16], out: NDArray[np.uint8]) -> None:
+    for star in range(len(leaves)):
+        for tree in range(leaves.shape[1]):
+            out[star, tree] = leaves[star, tree]
+
+
+@borrowing_kernel
+def _sift(
+    leaves: NDArray[np.uint16],
+    star_bytes: NDArray[np.uint8],
+    first_row: int,
+    queries: NDArray[np.uint16],
+    query_bytes: NDArray[np.uint8],
+    found: NDArray[np.int64],
+) -> None:
+    width = star_bytes.shape[1]
+    for q in range(len(queries)):
+        worst = found[q, -1] >> ROW_BITS
+        for star in range(len(leaves)):
+            at_least = 0
+            for at in range(0, width, BYTES):
+                at_least += unequal_bytes(star_bytes, star * width + at, query_bytes, q * width + at)
+            if at_least < worst:
+                candidate = _differing(leaves[star], queries[q]) << ROW_BITS | (first_row + star)
                 if candidate < found[q, -1]:
                     insert(found[q], candidate)
+                    worst = found[q, -1] >> ROW_BITS
 
 
 def count_differing(leaves: NDArray[np.uint16], query: NDArray[np.uint16]) -> NDArray[np.int64]:
@@ -76,10 +109,15 @@ def count_differing(leaves: NDArray[np.uint16], query: NDArray[np.uint16]) -> ND
     return differing
 
 
-@kernel
+@borrowing_kernel
 def _count(leaves: NDArray[np.uint16], query: NDArray[np.uint16], differing: NDArray[np.int64]) -> None:
     for star in range(len(leaves)):
-        count = np.uint16(0)
-        for tree in range(len(query)):
-            count = np.uint16(count + (leaves[star, tree] != query[tree]))
-        differing[star] = count
+        differing[star] = _differing(leaves[star], query)
+
+
+@kernel
+def _differing(a: NDArray[np.uint16], b: NDArray[np.uint16]) -> np.int64:
+    count = np.uint16(0)
+    for tree in range(len(a)):
+        count = np.uint16(count + (a[tree] != b[tree]))
+    return np.int64(count)

@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.kernels import kernel, read_only
+from oddstar.kernels import aligned, kernel, read_only
 from oddstar.metric.forest import Forest
+from oddstar.metric.instructions import at_most, trailing_zeros
 from oddstar.threads import map_chunks
 
 MAX_LEAVES = 2**16
-_GROUP = 128
-"""Stars that go down a tree together. Their flux, turned on its side, stays in cache for all trees."""
+_GROUP = 64
+"""Stars that go down a tree together, a bit for each. Their flux, turned on its side, stays in cache."""
 
 
 def find_leaves(forest: Forest, flux: NDArray[np.floating]) -> NDArray[np.uint16]:
@@ -19,13 +20,14 @@ def find_leaves(forest: Forest, flux: NDArray[np.floating]) -> NDArray[np.uint16
             f"The forest takes spectra of {forest.bins} bins, not an array of shape {flux.shape}."
         )
     leaves = np.empty((len(flux), forest.trees), np.uint16)
-    children = forest.children.view(np.uint32)
 
     def descend(rows: slice) -> None:
-        spectra = read_only(flux[rows], np.float32)
-        _descend(forest.start, forest.feature, forest.threshold, children, spectra, leaves[rows])
+        spectra, turned = read_only(flux[rows], np.float32), aligned((forest.bins, _GROUP), np.float32)
+        _descend(
+            forest.start, forest.feature, forest.threshold, forest.children, spectra, turned, leaves[rows]
+        )
 
-    map_chunks(descend, len(flux), 4 * _GROUP)
+    map_chunks(descend, len(flux), 8 * _GROUP)
     return leaves
 
 
@@ -34,37 +36,26 @@ def _descend(
     start: NDArray[np.int64],
     feature: NDArray[np.int32],
     threshold: NDArray[np.float32],
-    children: NDArray[np.uint32],
+    children: NDArray[np.int32],
     flux: NDArray[np.float32],
+    turned: NDArray[np.float32],
     leaves: NDArray[np.uint16],
 ) -> None:
-    """Walking one star waits on memory at every step, so a whole group is tested at each split at once.
-
-    Parents come before children and leaves after all splits (as unsigned numbers), so the lowest place that
-    any star has reached is the next split to test, and branches that no star takes are never visited.
-    """
-    turned = np.empty((flux.shape[1], _GROUP), np.float32)
-    place = np.empty(_GROUP, np.uint32)
+    """Walking one star waits on memory at every step, so a whole group is tested at each split at once."""
+    # The stars that reach each split, and from the far end each leaf, as `children` numbers them.
+    reach = np.empty(2 * np.diff(start).max() + 1, np.uint64)
     for first in range(0, len(flux), _GROUP):
         group = flux[first : first + _GROUP]
         _turn(group, turned)
         for tree in range(len(start) - 1):
-            splits = start[tree + 1] - start[tree]
-            lowest = np.uint32(0 if splits else 0xFFFFFFFF)
-            place.fill(lowest)
-            while lowest < splits:
-                split = start[tree] + lowest
-                lowest = _step(
-                    turned,
-                    feature[split],
-                    threshold[split],
-                    children[split, 0],
-                    children[split, 1],
-                    lowest,
-                    place,
-                )
-            for star in range(len(group)):
-                leaves[first + star, tree] = ~place[star]
+            splits = slice(start[tree], start[tree + 1])
+            reach[0 if splits.stop > splits.start else -1] = ~np.uint64(0) >> np.uint64(_GROUP - len(group))
+            _share_out(turned, feature[splits], threshold[splits], children[splits], reach)
+            for leaf in range(splits.stop - splits.start + 1):
+                stars = reach[~leaf]
+                while stars:
+                    leaves[np.uint64(first) + trailing_zeros(stars), tree] = leaf
+                    stars &= stars - np.uint64(1)
 
 
 @kernel
@@ -78,20 +69,15 @@ def _turn(group: NDArray[np.float32], turned: NDArray[np.float32]) -> None:
 
 
 @kernel
-def _step(
+def _share_out(
     turned: NDArray[np.float32],
-    feature: int,
-    threshold: float,
-    left: np.uint32,
-    right: np.uint32,
-    split: np.uint32,
-    place: NDArray[np.uint32],
-) -> np.uint32:
-    """Move the stars at `split` to its children, and return the lowest place of any star."""
-    lowest = np.uint32(0xFFFFFFFF)
-    for star in range(len(place)):
-        child = left if turned[np.uint64(feature), star] <= threshold else right
-        moved = child if place[star] == split else place[star]
-        place[star] = moved
-        lowest = min(lowest, moved)
-    return lowest
+    feature: NDArray[np.int32],
+    threshold: NDArray[np.float32],
+    children: NDArray[np.int32],
+    reach: NDArray[np.uint64],
+) -> None:
+    """Hand the stars of each of a tree's splits to its children, which come after it."""
+    for split in range(len(feature)):
+        stars = reach[split]
+        left = stars & at_most(turned, feature[split] * _GROUP, threshold[split]) if stars else stars
+        reach[children[split, 0]], reach[children[split, 1]] = left, stars ^ left

@@ -15,7 +15,7 @@ from oddstar.store.stars import Stars
 from oddstar.threads import chunks
 from oddstar.work.map_history import map_columns
 
-_CHUNK = 32_768
+_CHUNK = 131_072
 
 
 def quality_of_all(stars: Stars, map_name: str | None, advance: Advance) -> NDArray[np.float64]:
