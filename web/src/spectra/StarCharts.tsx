@@ -7,7 +7,7 @@ import { BAND_NOTE, type Curve, shifted, stackCurve } from "./curves";
 import { measuring } from "./measuring";
 import { SpectrumChart } from "./SpectrumChart";
 
-const RESIDUAL_NOTE = "below: minus Expected, per bin; bars: a whole departure";
+const RESIDUAL_NOTE = "below: minus Expected; a departure is scaled to its σ";
 
 /** A star with its neighbors and what was expected of it, over its residual in the sigma of its explanation. */
 export function StarCharts({ star, explanation }: { star: Star; explanation?: Explanation }) {
