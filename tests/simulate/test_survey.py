@@ -180,3 +180,13 @@ def test_a_real_dwarf_and_a_real_giant_have_simulated_twins(real_data, clean, na
 def test_impossible_settings_are_refused(settings, cause):
     with pytest.raises(InputError, match=cause):
         simulate(**settings)
+
+
+def test_defects_and_rare_classes_change_only_the_stars_that_are_said_to_have_them():
+    plain, both = simulate(1000, 4), simulate(1000, 4, defects=True, rare_classes=True)
+    in_a_class, defect = both.columns["truth"] != plain.columns["truth"], both.columns["true_defect"]
+    changed = ~np.isclose(plain.flux, both.flux, equal_nan=True).all(axis=1)
+    np.testing.assert_array_equal(changed, in_a_class | (defect != ""))
+    assert set(both.columns["truth"][in_a_class]) == {"calcium_emitter", "enriched"}
+    assert 25 < in_a_class.sum() < 55
+    assert len(set(defect)) == 7

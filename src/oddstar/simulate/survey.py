@@ -9,6 +9,7 @@ from oddstar.errors import InputError
 from oddstar.formats.surveys.gaia import rvs_origin
 from oddstar.simulate import pipeline
 from oddstar.simulate.absorbers import WAVELENGTH
+from oddstar.simulate.blemishes import with_defects, with_rare_classes
 from oddstar.simulate.catalog import draw_sightlines, publish
 from oddstar.simulate.population import draw_population
 from oddstar.simulate.sky import draw_places
@@ -20,7 +21,7 @@ MAX_STARS = 20_000_000
 ORIGIN = rvs_origin(simulated=True)
 
 _BATCH = 500
-_STAR_STREAM, _NOISE_STREAM = 0, 1
+_STAR_STREAM, _NOISE_STREAM, _BLEMISH_STREAM = 0, 1, 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Survey:
     seed: int = 0
     min_snr: float = 50
     noise: bool = True
+    defects: bool = False
+    rare_classes: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.stars <= MAX_STARS:
@@ -63,18 +66,35 @@ class Survey:
         pipeline.blank_ends(flux, seen.velocity[0], rng)
         error[np.isnan(flux)] = np.nan
         clean = Spectra(places.source_id, WAVELENGTH.copy(), flux, error, columns, origin=ORIGIN)
-        return pipeline.observe(clean, rng) if self.noise else clean
+        extra = np.random.default_rng([self.seed, _BLEMISH_STREAM, index])
+        made = with_rare_classes(clean, extra) if self.rare_classes else clean
+        made = pipeline.observe(made, rng) if self.noise else made
+        return with_defects(made, extra) if self.defects else made
 
 
 def simulate_batches(
-    stars: int, seed: int = 0, *, min_snr: float = 50, noise: bool = True
+    stars: int,
+    seed: int = 0,
+    *,
+    min_snr: float = 50,
+    noise: bool = True,
+    defects: bool = False,
+    rare_classes: bool = False,
 ) -> Iterator[Spectra]:
     """The stars of `simulate`, at most 500 at a time, in constant memory."""
-    survey = Survey(stars, seed, min_snr, noise)
+    survey = Survey(stars, seed, min_snr, noise, defects, rare_classes)
     return map_threads(survey.batch, range(survey.batches))
 
 
-def simulate(stars: int, seed: int = 0, *, min_snr: float = 50, noise: bool = True) -> Spectra:
+def simulate(
+    stars: int,
+    seed: int = 0,
+    *,
+    min_snr: float = 50,
+    noise: bool = True,
+    defects: bool = False,
+    rare_classes: bool = False,
+) -> Spectra:
     """Simulate a Gaia RVS survey in memory (19 kB a star).
 
     Parameters
@@ -88,6 +108,11 @@ def simulate(stars: int, seed: int = 0, *, min_snr: float = 50, noise: bool = Tr
     noise
         If False, the same stars come without noise, and `flux_error` is the standard deviation of the noise
         that `add_noise` would give them.
+    defects
+        Give a quarter of the stars a cosmic ray, sky residuals, a bad column, a ripple, a noisy end or a
+        wrong velocity. The column ``true_defect`` says which.
+    rare_classes
+        Make 2% of the stars Ca II emitters, and 2% stars with five lines of their own.
 
     Returns
     -------
@@ -95,7 +120,9 @@ def simulate(stars: int, seed: int = 0, *, min_snr: float = 50, noise: bool = Tr
         2401 bins from 846 to 870 nm. `columns` is the catalog; its ``truth`` is ``"ordinary"`` or the kind
         of rare star.
     """
-    batches = simulate_batches(stars, seed, min_snr=min_snr, noise=noise)
+    batches = simulate_batches(
+        stars, seed, min_snr=min_snr, noise=noise, defects=defects, rare_classes=rare_classes
+    )
     flux, error = (np.empty((stars, len(WAVELENGTH)), np.float32) for _ in range(2))
     ids, catalogs, done = [], [], 0
     for batch in batches:

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 from isal import igzip
 from numpy.typing import NDArray
+from rich.filesize import decimal
 
 from oddstar.errors import InputError
 from oddstar.progress import Advance, no_progress
@@ -61,6 +62,8 @@ def write_survey(
     seed: int = 0,
     *,
     min_snr: float = 50,
+    defects: bool = False,
+    rare_classes: bool = False,
     advance: Advance = no_progress,
 ) -> None:
     """Save the survey that `simulate` gives, without holding its spectra in memory.
@@ -74,7 +77,7 @@ def write_survey(
     advance
         Called with the number of stars just written.
     """
-    survey, path = Survey(stars, seed, min_snr), Path(out).resolve()
+    survey, path = Survey(stars, seed, min_snr, True, defects, rare_classes), Path(out).resolve()
     one_file = path.suffix.lower() == ".npz"
     try:
         if path.exists() and not (_is_simulation(path) if one_file else _is_empty_folder(path)):
@@ -83,8 +86,7 @@ def write_survey(
         needed, free = stars * _BYTES_PER_STAR, shutil.disk_usage(path.parent).free
         if needed > free:
             raise InputError(
-                f"Writing {out} needs {needed / 1e9:.1f} GB, but {free / 1e9:.1f} GB is free. "
-                "Ask for fewer stars."
+                f"Writing {out} needs {decimal(needed)}, but {decimal(free)} is free. Ask for fewer stars."
             )
         (_write_npz if one_file else _write_bulk)(path, survey, advance)
     except OSError as error:
