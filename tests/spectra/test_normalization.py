@@ -34,7 +34,7 @@ def naive_continuum(flux):
         residual = flux - fitted
         sigma = np.array([np.sqrt(np.mean(residual[used & (piece == k)] ** 2)) for k in range(pieces)])[piece]
         used = (residual >= -2 * sigma) & (residual <= 3 * sigma)
-    floor = np.interp(position, places, minimum_filter1d(levels, 3, mode="nearest"), left=0, right=0)
+    floor = 0.98 * np.interp(position, places, minimum_filter1d(levels, 3, mode="nearest"), left=0, right=0)
     return np.maximum(fitted, floor)
 
 

@@ -18,6 +18,7 @@ _PASSES = 10
 # Ties each spline coefficient to the next, which matters only where a gap leaves them free.
 _STIFFNESS = 1e-3
 _LEVELS_PER_PIECE = 3
+_FLOOR = 0.98
 _LOWEST_LEVEL = 0.1  # Of the typical level.
 
 Floats = NDArray[np.float64]
@@ -54,7 +55,7 @@ def continuum(wavelength: Floats, flux: NDArray[Any]) -> NDArray[np.float32]:
     """Each star's pseudo-continuum, (n, bins): a least-squares spline that lines are clipped from.
 
     Beside a huge hump a spline swings low, and dividing by it would invent a second hump. So misfit counts
-    relative to the local median flux, and the continuum never lies under all of three such medians in a row.
+    relative to the local median flux, and the continuum never lies 2% under three such medians in a row.
     """
     position = np.log(wavelength / wavelength[0])
     pieces = max(1, round(position[-1] / _KNOT_SPACING))
@@ -89,7 +90,7 @@ def _fit_continua(
             _fit_spline(piece, basis, flux[star], weight, used, fitted[star])
             _clip_lines(piece, flux[star], fitted[star], used)
         lowest = np.array([levels[max(k - 1, 0) : k + 2].min() for k in range(len(levels))])
-        floor = np.interp(position, at, lowest)
+        floor = _FLOOR * np.interp(position, at, lowest)
         for i in range(len(piece)):
             if at[0] < position[i] < at[-1]:
                 fitted[star, i] = max(fitted[star, i], floor[i])
