@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from oddstar.discovery.surprise.score import surprise
 
 import oddstar
 from benchmarks.discovery.kinds import HELD_OUT, KINDS, TUNING
@@ -18,7 +19,6 @@ from benchmarks.discovery.peers import peer_scores
 from benchmarks.discovery.planting import estimated_error, planted_library, ranks, read_indo_us
 from benchmarks.timing import print_table
 from oddstar.discovery.surprise.fitting import fit_surprise
-from oddstar.discovery.surprise.score import surprise
 from oddstar.metric.leaves import find_leaves
 from oddstar.metric.settings import ForestSettings
 from oddstar.metric.training import train_forest

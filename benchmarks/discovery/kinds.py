@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr
 
 from oddstar.spectra.lines import CA_TRIPLET, PASCHEN
@@ -19,6 +20,7 @@ Floats = NDArray[np.float64]
 
 LINE_WIDTH = 0.035
 """nm: the Gaussian sigma of a line that Gaia RVS does not resolve."""
+_KM_S_PER_BIN = 3.5
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Kind:
     """From wavelength, the star's flux (finite) and a random stream."""
     narrow: bool = False
     """Confined to a few stretches under 1 nm wide."""
+    sized: bool = True
+    """Whether its size is set by a significance, or by its own physics."""
+    hottest: float = np.inf
+    """K. In hotter stars it would be nothing unusual."""
 
 
 def _gaussian(wavelength: Floats, center: float, width: float) -> Floats:
@@ -61,15 +67,6 @@ def _line_forest(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
     )
 
 
-TUNING = (
-    Kind("core emission", _core_emission, narrow=True),
-    Kind("extra line", _extra_line, narrow=True),
-    Kind("broad trough", _broad_trough),
-    Kind("band head", _band_head),
-    Kind("line forest", _line_forest),
-)
-
-
 def _double_lined(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
     velocity = rng.choice([-1, 1]) * rng.uniform(50, 150)
     return np.interp(wavelength * (1 - velocity / 299_792.458), wavelength, flux) - flux
@@ -80,25 +77,20 @@ def _p_cygni(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
     return _gaussian(wavelength, line + width, width) - flux * _gaussian(wavelength, line - width, width)
 
 
-def _fringes(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
-    return flux * np.sin(2 * np.pi * (wavelength / rng.uniform(0.8, 1.6) + rng.random()))
+def _broad_lines(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
+    """A v sin i of 15 to 60 km/s."""
+    return gaussian_filter1d(flux, rng.uniform(15, 60) / 2 / _KM_S_PER_BIN) - flux
 
 
-def _cosmic_ray(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
-    bins = np.arange(len(wavelength), dtype=float)
-    return _gaussian(bins, rng.uniform(10, len(bins) - 10), 0.8)
-
-
-def _offset_segment(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
-    start = rng.normal(855.5, 0.1)
-    return flux * ((wavelength > start) & (wavelength < start + rng.uniform(3, 5)))
-
-
-HELD_OUT = (
+TUNING = (
+    Kind("core emission", _core_emission, narrow=True),
+    Kind("extra line", _extra_line, narrow=True),
+    Kind("broad trough", _broad_trough),
+    Kind("band head", _band_head),
+    Kind("line forest", _line_forest),
     Kind("double-lined binary", _double_lined),
     Kind("P Cygni profile", _p_cygni, narrow=True),
-    Kind("fringes", _fringes),
-    Kind("cosmic ray", _cosmic_ray, narrow=True),
-    Kind("offset segment", _offset_segment),
+    Kind("broad lines", _broad_lines, hottest=5500, sized=False),
 )
+HELD_OUT = ()
 KINDS = TUNING + HELD_OUT

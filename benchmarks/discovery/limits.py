@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from oddstar.discovery.surprise.score import surprise
 from scipy.stats import spearmanr
 
 from benchmarks.discovery.kinds import TUNING
@@ -15,7 +16,6 @@ from benchmarks.discovery.planting import NOISE_CORRELATION, clean_survey, match
 from benchmarks.timing import print_table
 from oddstar.discovery.surprise.fitting import REFERENCE_STARS, fit_surprise
 from oddstar.discovery.surprise.model import SurpriseModel
-from oddstar.discovery.surprise.score import surprise
 from oddstar.metric.leaves import find_leaves
 from oddstar.metric.settings import ForestSettings
 from oddstar.metric.training import train_forest

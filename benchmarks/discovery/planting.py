@@ -46,20 +46,25 @@ def plant(
 ) -> Planted:
     """Give each kind to `each` stars picked at random. `error` is the true noise, (n, bins)."""
     rng = np.random.default_rng([seed, 1])
-    rows = rng.choice(len(spectra), len(kinds) * each, replace=False)
+    rows, teff = np.empty(0, np.int64), spectra.columns.get("rv_template_teff", np.zeros(len(spectra)))
+    for kind in kinds:
+        free = np.setdiff1d(np.flatnonzero(teff <= kind.hottest), rows)
+        rows = np.concatenate([rows, rng.choice(free, each, replace=False)])
     significance = np.exp(rng.uniform(*np.log(SIGNIFICANCE), len(rows)))
     planted = [kind for kind in kinds for _ in range(each)]
     change = np.empty((len(rows), len(spectra.wavelength)))
     for index, (row, kind) in enumerate(zip(rows, planted, strict=True)):
         shape = kind.shape(spectra.wavelength, np.nan_to_num(spectra.flux[row].astype(float), nan=1), rng)
-        change[index] = shape * significance[index] / matched_significance(shape, error[row], correlation)
+        own = matched_significance(shape, error[row], correlation)
+        significance[index] = significance[index] if kind.sized else own
+        change[index] = shape * significance[index] / own
     flux = spectra.flux.copy()
     flux[rows] += change
     names = np.array([kind.name for kind in planted], str)
     return Planted(replace(spectra, flux=flux), rows, names, significance, change)
 
 
-def _in_window(spectra: Spectra) -> Spectra:
+def in_window(spectra: Spectra) -> Spectra:
     bins = slice(*np.searchsorted(spectra.wavelength, WINDOW))
     error = None if spectra.flux_error is None else spectra.flux_error[:, bins].copy()
     return replace(
@@ -71,7 +76,7 @@ def clean_survey(stars: int, seed: int, *, min_snr: float = 50, rare: bool = Fal
     """Simulated stars in random order and without noise. `rare` keeps the simulator's own rare stars."""
     clean = simulate(stars + stars // 100 + 2, seed, min_snr=min_snr, noise=False)
     wanted = np.flatnonzero(rare | (clean.columns["truth"] == ORDINARY))
-    return _in_window(clean.take(np.random.default_rng([seed, 0]).permutation(wanted)[:stars]))
+    return in_window(clean.take(np.random.default_rng([seed, 0]).permutation(wanted)[:stars]))
 
 
 def planted_survey(stars: int, kinds: Sequence[Kind], each: int, seed: int) -> Planted:
@@ -85,7 +90,7 @@ def read_indo_us(folder: Path) -> Spectra:
     """The 912 real stars of the Indo-US library, in the window. They have no errors."""
     with np.load(folder / "indo-us" / "indo-us.npz") as file:
         columns = {"teff": file["teff"]}
-        return _in_window(Spectra(file["source_id"], file["wavelength"], file["flux"], None, columns))
+        return in_window(Spectra(file["source_id"], file["wavelength"], file["flux"], None, columns))
 
 
 def estimated_error(flux: NDArray[np.float32]) -> Floats:

@@ -22,7 +22,7 @@ import oddstar
 from benchmarks.discovery import real_sets
 from benchmarks.timing import print_table
 from oddstar.atlas.atlas import Atlas
-from oddstar.discovery.signatures import residuals_of
+from oddstar.discovery.signatures import signatures_of
 from oddstar.metric.neighbors import distances
 from oddstar.spectra.preparation import fill_gaps
 
@@ -68,7 +68,7 @@ def scorers(atlas: Atlas) -> dict[str, Callable[[Rows], NDArray[np.floating]]]:
     everyone = np.arange(len(atlas))
     spectra, leaves = atlas.stars.spectra(everyone), atlas.stars.leaves(everyone)
     flux = fill_gaps(spectra.flux)
-    signature = residuals_of(atlas.stars.surprise_model, spectra.flux, spectra.flux_error).signature
+    signature = signatures_of(atlas.stars.discovery_model, spectra).signature
 
     def more_like(examples: Rows) -> NDArray[np.float64]:
         found, score = atlas.more_like(atlas.stars.source_id[examples], LOOKS), np.full(len(atlas), -np.inf)

@@ -4,6 +4,7 @@
 """
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,3 +47,13 @@ def test_its_models_still_give_its_own_stars_their_scores_and_places(atlas):
     columns = ["source_id", "weirdness", "surprise", "map_x", "map_y_tight"]
     scores = atlas.score(atlas.stars.spectra(np.arange(80)))
     assert_frame_equal(scores.select(columns), EXPECTED.select(columns), rel_tol=1e-3)
+
+
+def test_it_ranks_by_the_scores_that_it_has_and_says_that_a_rebuild_adds_the_rest(atlas, capsys):
+    assert atlas.top(3)["source_id"].equals(EXPECTED.sort("weirdness", descending=True)["source_id"].head(3))
+    assert atlas.explain(EXPECTED["source_id"][0]).verdict
+    new = atlas.stars.spectra(np.arange(80))
+    scores = atlas.score(replace(new, source_id=np.arange(80)))
+    assert "oddness" not in scores.columns
+    np.testing.assert_allclose(scores["surprise"].sort(), EXPECTED["surprise"].sort(), atol=0.05)
+    assert "A rebuild gives oddness" in capsys.readouterr().err

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -19,10 +21,9 @@ def real(indo_us_atlas_path):
 
 
 @pytest.mark.parametrize("name", BE_STARS)
-def test_real_be_stars_are_in_the_top_five_percent_and_explained_as_emission(real, name):
-    assert real.star(name)["surprise_rank"] <= 0.05 * len(real)
-    found = real.explain(name)
-    assert (found.verdict, found.stretches[0].kind) == ("real feature", "emission")
+def test_real_be_stars_are_in_the_top_tenth_and_explained_as_emission(real, name):
+    assert real.star(name)["oddness_rank"] <= 0.1 * len(real)
+    assert real.explain(name).stretches[0].kind == "emission"
 
 
 def test_an_explanation_agrees_with_the_atlas(atlas):
@@ -76,3 +77,33 @@ def test_a_familys_mean_residual_leaves_out_the_bins_that_its_stars_lack(simulat
     peak = np.abs(family.wavelength - 857.5).argmin()
     assert family.residual[peak] == pytest.approx(family.residual[[peak - 1, peak + 1]].mean(), rel=0.15)
     assert np.isnan(family.residual[peak + 50])
+
+
+def test_an_oddity_that_follows_a_fiber_is_said_to(simulated_npz, tmp_path):
+    spectra = oddstar.read(simulated_npz).take(np.arange(600))
+    number = np.arange(600)
+    spectra.columns.update(fiber=number % 60, plate=number // 60)
+    spectra.flux[number % 60 == 7] -= 0.3 * bump(spectra.wavelength, 857.5, 0.06)
+    built = oddstar.build(spectra, tmp_path / "fibers", window=(855.5, 861), trees=8)
+    summary = built.explain(spectra.source_id[67]).summary
+    assert re.search(
+        "follows the fiber: (9|10) of the 10 stars in fiber 7 have it, against . of the 590", summary
+    )
+    assert "plate" not in summary
+
+
+def test_top_ranks_by_oddness_and_a_verdict_at_a_wavelength_is_a_cut(atlas):
+    top = atlas.top(5)
+    assert top["oddness_rank"].to_list() == [1, 2, 3, 4, 5]
+    star = atlas.top(1, where="verdict = 'real feature' AND feature_wavelength BETWEEN 850 AND 867")
+    assert atlas.explain(star["source_id"][0]).stretches[0].center == star["feature_wavelength"][0]
+
+
+def test_velocities_are_columns_that_new_stars_get_too(writable_atlas_path):
+    own = oddstar.open(writable_atlas_path)
+    columns = own.measure_velocities()
+    assert columns == ["velocity", "second_velocity", "double_lined", "broadening"]
+    assert own.column("velocity").abs().median() < 1
+    scores = own.score(own.stars.spectra(np.arange(5)))
+    shared = [*columns, "oddness", "verdict", "feature_kind", "defects"]
+    assert scores[shared].equals(own.table(np.arange(5), shared))

@@ -22,7 +22,7 @@ def oddest(atlas):
 
 def test_explain_prints_ranks_and_a_verdict_and_writes_the_spectra(atlas, oddest, tmp_path):
     result = run("explain", atlas.path, oddest, "-o", tmp_path / "star.parquet")
-    assert result.stdout.startswith(f"{oddest}\nSurprise:")
+    assert result.stdout.startswith(f"{oddest}\nOddness:")
     assert "rank 1 of 1,500" in result.stdout
     assert str(atlas.explain(oddest)) in result.stdout
     assert "simulated" in result.stderr

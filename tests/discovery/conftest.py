@@ -1,10 +1,12 @@
-"""A small simulated survey with its surprise model."""
+"""A small simulated survey with its discovery model."""
 
 import pytest
 
 from benchmarks.discovery.planting import clean_survey
-from oddstar.discovery.surprise.fitting import fit_surprise
+from oddstar.discovery.fitting import fit_discovery
+from oddstar.discovery.model import DiscoveryModel
 from oddstar.simulate.survey import add_noise
+from tests.discovery.features import prepared
 
 
 @pytest.fixture(scope="session")
@@ -15,12 +17,12 @@ def clean():
 
 @pytest.fixture(scope="session")
 def survey(clean):
-    return add_noise(clean, 5)
+    return prepared(add_noise(clean, 5))
 
 
 @pytest.fixture(scope="session")
-def model(survey):
-    return fit_surprise(survey.wavelength, survey.flux, survey.flux_error)
+def model(made_once, survey):
+    return DiscoveryModel.load(made_once("discovery-model", lambda path: fit_discovery(survey).save(path)))
 
 
 @pytest.fixture(scope="session")
@@ -29,4 +31,4 @@ def giants():
     stars = add_noise(clean_survey(500, 6), 6)
     snr, teff = stars.columns["rvs_spec_sig_to_noise"], stars.columns["rv_template_teff"]
     common = (abs(teff - 4700) < 300) & (stars.columns["logg_gspphot"] < 3) & (snr > 60) & (snr < 150)
-    return stars.take(common).take(slice(40))
+    return prepared(stars.take(common).take(slice(40)))

@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 
 import oddstar
 from oddstar.portal.access import Access
-from oddstar.portal.presets import ranking
 from oddstar.portal.server import Server
 from oddstar.work.labels import Label
 
@@ -31,7 +30,7 @@ def mine(writable_atlas_path):
 
 @pytest.fixture
 def top(mine):
-    return mine.top(120, ranking(mine))["source_id"].cast(pl.String).to_list()
+    return mine.top(120, mine.ranking)["source_id"].cast(pl.String).to_list()
 
 
 def said(atlas):
@@ -82,7 +81,7 @@ def test_on_a_slow_network_text_goes_to_the_star_that_the_keys_led_to_and_undo_t
 
 
 def test_the_learned_queue_is_pythons_and_ends(owner, mine):
-    cut = f"{ranking(mine)}_rank <= 5"
+    cut = f"{mine.ranking}_rank <= 5"
     owner.submit("Cut", cut)
     owner.tab("Review")
     owner.choose("Stars to review", "Selection")

@@ -40,5 +40,16 @@ def usual_columns(atlas: HasColumns) -> list[str]:
     parameters = [first_present(atlas, names) or "" for names in (TEMPERATURES, GRAVITIES, METALLICITIES)]
     classes = ["sptype", "subclass", "simbad_name", "simbad_type"]
     present = atlas.column_names
-    wanted = [*atlas.scores, "snr", "bp_rp", "abs_g", *parameters, *classes]
+    scores = sorted(atlas.scores, key=lambda name: name != "oddness")
+    wanted = [
+        *scores,
+        "verdict",
+        "feature_kind",
+        "feature_wavelength",
+        "snr",
+        "bp_rp",
+        "abs_g",
+        *parameters,
+        *classes,
+    ]
     return [name for name in wanted if name in present]

@@ -27,7 +27,7 @@ from oddstar.progress import say
 from oddstar.spectra.spectra import Normalization, Spectra
 from oddstar.store.stars import Stars
 from oddstar.work.database import UserWork
-from oddstar.work.measurement_kinds import Calcium, MapQuality, Slope, Width
+from oddstar.work.measurement_kinds import Calcium, MapQuality, Slope, Velocities, Width
 
 if TYPE_CHECKING:
     from oddstar.analysis.overlay import Match
@@ -108,6 +108,11 @@ class Atlas:
         return self.stars.scores
 
     @property
+    def ranking(self) -> str:
+        """The score that lists stars by default: ``oddness``, or ``weirdness`` in an atlas that lacks it."""
+        return self.stars.ranking
+
+    @property
     def units(self) -> dict[str, str]:
         """The unit of each column that has one."""
         return self.columns.units()
@@ -133,9 +138,13 @@ class Atlas:
         return Selection(self._selector, *self._selector.by_ids(ids))
 
     def top(
-        self, n: int = 20, by: str = "weirdness", where: str = "", columns: Sequence[str] | None = None
+        self, n: int = 20, by: str | None = None, where: str = "", columns: Sequence[str] | None = None
     ) -> pl.DataFrame:
-        """The `n` stars with the largest `by`, with their ``rank`` among those that meet the cut."""
+        """The `n` stars with the largest `by`, with their ``rank`` among those that meet the cut.
+
+        By default that is `ranking`.
+        """
+        by = by or self.ranking
         if n < 1:
             raise InputError(f"Ask for at least one star, not {n}.")
         chosen = self.select(where)
@@ -266,6 +275,10 @@ class Atlas:
         """The slope of the line of least absolute deviation through each spectrum, in flux per nm."""
         return self.measurements.add(Slope(name=name))
 
+    def measure_velocities(self) -> list[str]:
+        """Each star's offset from the rest frame, its second set of lines and its broadening, in km/s."""
+        return self.measurements.add(Velocities())
+
     def measure_width(
         self, low: float, high: float, name: str | None = None, continuum: Continuum | None = None
     ) -> list[str]:
@@ -347,7 +360,7 @@ class Atlas:
         self,
         top: int | None = None,
         where: str = "",
-        by: str = "weirdness",
+        by: str | None = None,
         *,
         refresh: bool = False,
         settings: ArchiveSettings | None = None,
@@ -358,7 +371,9 @@ class Atlas:
         """
         self.require_writable()
         chosen = self.select(where)
-        rows = chosen.ranked_rows(by, limit=(len(chosen) if where else 20) if top is None else top)
+        rows = chosen.ranked_rows(
+            by or self.ranking, limit=(len(chosen) if where else 20) if top is None else top
+        )
         return crossmatch.crossmatch(self.stars, rows, refresh=refresh, settings=settings)
 
     def _nearest(self, source_id: StarId, k: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:

@@ -56,7 +56,9 @@ def crossmatch(
         int | None, typer.Option(metavar="N", help="The N highest stars; 20 if there is no cut either.")
     ] = None,
     where: options.Where = "",
-    by: Annotated[str, typer.Option(metavar="COLUMN", help="What ranks them.")] = "weirdness",
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What ranks them. By default oddness.")
+    ] = None,
     refresh: Annotated[bool, typer.Option("--refresh", help="Ask again for stars with an answer.")] = False,
     simbad_url: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="SIMBAD's TAP service. Repeat it for mirrors.")

@@ -31,15 +31,17 @@ def explain(
 
     opened = open_atlas(atlas)
     found = opened.explain(source_id)
-    names = ["source_id", "surprise", "surprise_rank", "weirdness", "weirdness_error", "weirdness_rank"]
-    star = opened.stars.table(
-        [opened.row_of(source_id)], [*names, "weirdness_rank_best", "weirdness_rank_worst"]
-    )
-    name, surprise, surprise_rank, weirdness, error, rank, best, worst = star.row(0)
-    margin = "" if error is None else f" +/- {error:.3f}"
+    star = opened.stars.table([opened.row_of(source_id)]).row(0, named=True)
+    name = star["source_id"]
     print(printable(str(name)))
-    print(f"Surprise:  {surprise:.1f}, rank {surprise_rank:,} of {len(opened):,}")
-    print(f"Weirdness: {weirdness:.3f}{margin}, rank {rank:,} ({best:,} to {worst:,} with other trees)")
+    for score in sorted(set(opened.scores) - {"weirdness"}):
+        title, rank = f"{score.capitalize()}:", star[f"{score}_rank"]
+        print(f"{title:10} {star[score]:.1f}, rank {rank:,} of {len(opened):,}")
+    margin = "" if star["weirdness_error"] is None else f" +/- {star['weirdness_error']:.3f}"
+    rank, best, worst = (star[f"weirdness_rank{end}"] for end in ("", "_best", "_worst"))
+    print(
+        f"Weirdness: {star['weirdness']:.3f}{margin}, rank {rank:,} ({best:,} to {worst:,} with other trees)"
+    )
     print(found)
     if out:
         meta = {"content": f"the spectrum of {name} and the expected one", "verdict": found.verdict}

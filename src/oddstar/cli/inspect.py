@@ -53,12 +53,15 @@ def info(
 def top(
     atlas: options.AtlasPath,
     n: Annotated[int, typer.Option("-n", help="How many stars.")] = 20,
-    by: Annotated[str, typer.Option(metavar="COLUMN", help="Such as surprise. Largest first.")] = "weirdness",
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Largest first. By default oddness.")
+    ] = None,
     where: options.Where = "",
     columns: Columns = "",
 ) -> None:
-    """List the weirdest stars, or the highest in any column."""
+    """List the oddest stars, or the highest in any column."""
     opened = open_atlas(atlas)
+    by = by or opened.ranking
     noting_missing(opened.select(where))
     table = opened.top(n, by=by, where=where, columns=_shown(opened, columns, by))
     if table.is_empty():

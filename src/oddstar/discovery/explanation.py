@@ -1,52 +1,81 @@
-"""Why a star is odd: what was expected of it, where it departs from that, and a verdict."""
+"""Why a star is odd, in words: what was expected of it, where it departs from that, and a verdict."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.discovery.attribution import ForestStretch
-from oddstar.discovery.stretches import ARTIFACTS, BROAD, Peak, Stretch, name_peak, strongest_peak
-from oddstar.discovery.surprise.filters import UNMEASURED
-from oddstar.discovery.surprise.model import SurpriseModel
-from oddstar.discovery.surprise.score import Comparison, compare, compare_with, surprise_of
+from oddstar.discovery.columns import speeds
+from oddstar.discovery.defects.cleaning import Fault
+from oddstar.discovery.defects.places import DefectKind, Places
+from oddstar.discovery.examining import examine
+from oddstar.discovery.model import DiscoveryModel
+from oddstar.discovery.observed import UNMEASURED
+from oddstar.discovery.stretches import Stretch
+from oddstar.discovery.surprise.patterns import BROADENING
+from oddstar.discovery.tails import as_sigma
+from oddstar.discovery.verdicts import Finding, Verdict, judge
+from oddstar.spectra.resampling import SPEED_OF_LIGHT
+from oddstar.spectra.spectra import PreparedSpectra
 
-Verdict = Literal["real feature", "rare but smooth", "likely artifact", "consistent with noise"]
+_NEARBY_GAS = 0.002  # In redshift.
 
-SIGNIFICANT = 3.5
-"""The surprise above which a star is held to depart from its prediction."""
 
-_BEYOND_CHANCE = 5.0
-_MOST_STRETCHES = 8
-_MOST_LEFT_OUT = 0.4  # Of the bins. The rest must still pin the prediction down.
-_LEAST_EVIDENCE = 6.0
-_RIVAL_SHARE = 0.5
+@dataclass(frozen=True)
+class Defect:
+    """A range of wavelengths (vacuum nm) that the scores have left out or corrected."""
+
+    kind: DefectKind
+    low: float
+    high: float
+    text: str
+    """As in ``"cosmic ray at 512.30 nm, 24 sigma"``."""
+
+
+@dataclass(frozen=True, eq=False)
+class Correlation:
+    """A star's cross-correlation with its template. Velocities are in km/s, and NaN if they are not seen."""
+
+    velocity: float
+    second_velocity: float
+    double_lined: float
+    broadening: float
+    lags: NDArray[np.float64]
+    coefficient: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
 class Departures:
     """A star beside what stars like it lead one to expect. Arrays are (bins,)."""
 
+    oddness: float
     surprise: float
+    rarity: float
+    verdict: Verdict
+    summary: str
     wavelength: NDArray[np.float64]
     flux: NDArray[np.float32]
     """NaN where nothing was measured."""
     expected: NDArray[np.float32]
-    """The prediction, fitted without the stretches so that they do not pull on it."""
+    """The prediction, fitted without the stretches. For a rare star it is made from ordinary stars."""
     noise: NDArray[np.float32]
-    """One sigma in each bin, as measured from the star; NaN in gaps."""
+    """One sigma in each bin, as measured from the star; NaN in gaps and in defects that were left out."""
     stretches: tuple[Stretch, ...]
-    """The most significant first, and likely artifacts last if real features rival them."""
+    """First those that the verdict rests on, and then by significance."""
+    defects: tuple[Defect, ...]
+    redshift: float | None
+    """That three or more emission lines share."""
+    class_size: int
+    """About how many stars of the atlas are rare in the same way; 0 if this one is of no rare class."""
+    correlation: Correlation
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation(Departures):
-    """`Departures`, with the forest's view and a verdict. ``print`` gives it in words."""
+    """`Departures`, with the forest's view. ``print`` gives it in words."""
 
-    verdict: Verdict
-    summary: str
     forest: tuple[ForestStretch, ...]
     forest_share: NDArray[np.float64]
     """(bins,) the share of the star's weirdness that comes from each bin."""
@@ -61,7 +90,12 @@ class Explanation(Departures):
         if self.stretches:
             lines += ["Departures from the expected spectrum:"]
             lines += [
-                f"  {s.text} ({s.amplitude:+.3f}, {s.low:.2f} to {s.high:.2f} nm)" for s in self.stretches
+                f"  {s.text} ({s.amplitude:+.3g}, {s.low:.2f} to {s.high:.2f} nm)" for s in self.stretches
+            ]
+        if self.defects:
+            lines += [
+                "Defects, which the scores leave out:",
+                *(f"  {defect.text}" for defect in self.defects),
             ]
         if self.forest:
             lines += ["The forest sets it apart at:", *(f"  {stretch.text}" for stretch in self.forest)]
@@ -70,93 +104,105 @@ class Explanation(Departures):
         return "\n".join(lines)
 
 
-def _add_peak(peaks: list[Peak], new: Peak) -> None:
-    """Add a peak, or widen an earlier one if the new one is only its wing."""
-    for index, old in enumerate(peaks):
-        touching = new.bins.start <= old.bins.stop and old.bins.start <= new.bins.stop
-        if touching and old.sigma * new.sigma > 0 and old.width > 1:
-            bins = slice(min(old.bins.start, new.bins.start), max(old.bins.stop, new.bins.stop))
-            peaks[index] = replace(old, bins=bins)
-            return
-    peaks.append(new)
+def find_departures(model: DiscoveryModel, star: PreparedSpectra, survey_size: int) -> Departures:
+    """Examine one star of a survey of `survey_size`. All is given in the frame of the star's stored flux."""
+    examined = examine(model, star)
+    (finding,), cleaned, wavelength = judge(model, examined), examined.cleaned, model.wavelength
+    found, level, shift = cleaned.found, cleaned.stars.level[0], float(cleaned.shift[0])
+    stretch = 1 + shift / SPEED_OF_LIGHT
+    (own,) = model.cleaner.model.local.spectra(found.which, found.local_coefficients)
+    noise = np.sqrt(np.where(found.variance[0] < UNMEASURED, found.variance[0], np.nan))
+    curves = [own if finding.expected is None else finding.expected, noise]
+    expected, noise = (
+        (level * (np.interp(wavelength, stretch * wavelength, one) if shift else one)).astype(np.float32)
+        for one in curves
+    )
+
+    velocities = cleaned.velocities
+    first, second, double, broadening = speeds(velocities, as_sigma(examined.double))[:, 0].tolist()
+    lags = velocities.middle[0] + model.cleaner.templates.lags
+    correlation = Correlation(first, second, double, broadening, lags, velocities.correlation[0])
+    finding = replace(
+        finding,
+        stretches=tuple(
+            replace(one, low=stretch * one.low, high=stretch * one.high, center=stretch * one.center)
+            for one in finding.stretches
+        ),
+    )
+    defects = tuple(
+        _defect(model.cleaner.places, fault, stretch)
+        for fault in sorted(finding.faults, key=lambda fault: -abs(fault.size))
+    )
+    members = round(finding.class_share * survey_size)
+    oddness, surprise, rarity = as_sigma(np.r_[examined.oddness, examined.surprise, examined.rarity]).tolist()
+    return Departures(
+        oddness,
+        surprise,
+        rarity,
+        finding.verdict,
+        _summary(finding, defects, correlation, members),
+        wavelength,
+        np.array(star.flux[0], np.float32),
+        expected,
+        noise,
+        finding.stretches,
+        defects,
+        finding.redshift.redshift if finding.redshift else None,
+        members,
+        correlation,
+    )
 
 
-def _peel(
-    model: SurpriseModel, flux: NDArray[np.float32], comparison: Comparison
-) -> tuple[list[Peak], Comparison]:
-    """Take the strongest departure, predict the star again without it, and repeat."""
-    peaks: list[Peak] = []
-    free = comparison.variance[0] < UNMEASURED
-    fewest = (1 - _MOST_LEFT_OUT) * free.sum()
-    for _ in range(_MOST_STRETCHES):
-        peak = strongest_peak(
-            comparison.sigma[0], comparison.residual[0], comparison.variance[0], model.scatter.row_gain
+def _defect(places: Places, fault: Fault, stretch: float) -> Defect:
+    low, high = (stretch * places.at(edge - 0.5) for edge in (fault.first, fault.stop))
+    if fault.kind == "wrong velocity":  # It lies at no wavelength.
+        return Defect(
+            fault.kind,
+            np.nan,
+            np.nan,
+            f"wrong velocity: its lines lie {fault.size:+.0f} km/s from the others'",
         )
-        if peak.evidence < _LEAST_EVIDENCE:
-            break
-        _add_peak(peaks, peak)
-        free[peak.bins] = False
-        if free.sum() < fewest:
-            break
-        variance = np.where(free, comparison.variance, UNMEASURED)
-        comparison = compare_with(model, comparison.which, flux, variance)
-    return peaks, comparison
+    if fault.kind == "ripple":
+        return Defect(fault.kind, np.nan, np.nan, f"ripple with a period of {fault.size:.1f} bins")
+    if fault.stop - fault.first > 16:
+        return Defect(fault.kind, low, high, f"{fault.kind} from {low:.2f} to {high:.2f} nm")
+    return Defect(
+        fault.kind, low, high, f"{fault.kind} at {(low + high) / 2:.2f} nm, {abs(fault.size):.0f} sigma"
+    )
 
 
-def _in_order(stretches: list[Stretch]) -> tuple[Stretch, ...]:
-    """By significance, but a chance spike does not go before real features that together rival it."""
-    stretches = sorted(stretches, key=lambda stretch: -stretch.significance)
-    real = [stretch for stretch in stretches if stretch.kind not in ARTIFACTS]
-    if real and np.linalg.norm([s.significance for s in real]) >= _RIVAL_SHARE * stretches[0].significance:
-        return (*real, *(stretch for stretch in stretches if stretch.kind in ARTIFACTS))
-    return tuple(stretches)
-
-
-def find_departures(
-    model: SurpriseModel,
-    flux: NDArray[np.float32],
-    flux_error: NDArray[np.float32] | None,
-    resolving_power: float | None = None,
-) -> Departures:
-    """Compare one star, (bins,), with its prediction. `resolving_power` tells spikes from lines."""
-    star = np.array(flux[None], np.float32)
-    first = compare(model, star, None if flux_error is None else flux_error[None])
-    surprise = float(surprise_of(model, first)[0])
-    peaks, last = _peel(model, star, first) if surprise >= SIGNIFICANT else ([], first)
-    (which,) = first.which
-    expected = model.local.mean[which] + last.coefficients[0] @ model.local.basis[which]
-    measured = first.variance[0] < UNMEASURED
-    seen = np.where(measured, star[0], np.float32(np.nan))
-    named = [name_peak(peak, model.wavelength, seen, seen - expected, resolving_power) for peak in peaks]
-    noise = np.sqrt(np.where(measured, first.variance[0], np.float32(np.nan)) * first.scale[0])
-    return Departures(surprise, model.wavelength, seen, expected, noise, _in_order(named))
-
-
-def judge(departures: Departures, *, weird: bool, weird_without_noise: bool) -> tuple[Verdict, str]:
-    """A verdict, and a sentence that gives its reason.
-
-    Parameters
-    ----------
-    weird, weird_without_noise : whether the forest ranks the star, and its expected spectrum, near the top
-    """
-    if departures.stretches:
-        first = departures.stretches[0]
-        if first.kind in ARTIFACTS:
-            cause = "narrower than the instrument resolves" if first.kind == "spike" else "where its data end"
-            return "likely artifact", f"Its main departure is {cause}: {first.text}."
-        if first.kind in BROAD:
-            return "rare but smooth", f"Its overall shape differs from that of stars like it: {first.text}."
-        others = len(departures.stretches) - 1
-        more = f", and in {others} other {'place' if others == 1 else 'places'}" * bool(others)
-        doubt = " Among many stars, a few do so by chance." * (departures.surprise < _BEYOND_CHANCE)
-        return "real feature", f"It departs from stars like it: {first.text}{more}.{doubt}"
-    if departures.surprise >= SIGNIFICANT:
-        return "rare but smooth", "It departs from stars like it in many places, none significant alone."
-    if weird and weird_without_noise:
-        return "rare but smooth", "Stars like it predict it well, but there are few of them."
-    if weird:
-        return (
-            "consistent with noise",
-            "Stars like it predict it well. Without its noise it would not be weird.",
+def _summary(finding: Finding, defects: tuple[Defect, ...], correlation: Correlation, members: int) -> str:
+    """The reason for a verdict."""
+    stretches, others = finding.stretches, len(finding.stretches) - 1
+    where = stretches[0].text if stretches else "a little in many places"
+    where += f", and in {others} other {'place' if others == 1 else 'places'}" * (others > 0)
+    of_a_class = f"It is one of a rare class of about {members:,} stars."
+    if finding.verdict == "double-lined":
+        apart = abs(correlation.velocity - correlation.second_velocity)
+        return f"It is double-lined, {apart:.0f} km/s apart, at {correlation.double_lined:.1f} sigma."
+    if finding.verdict == "likely artifact":
+        more = f", and {len(defects) - 1} more" * (len(defects) > 1)
+        return f"Stars like it predict it well, but for a defect: {defects[0].text}{more}."
+    if finding.verdict == "consistent with noise":
+        return "It departs from stars like it no more than others in this survey do."
+    if finding.expected is not None:
+        how_rare = of_a_class if members else "Few stars are like it."
+        return f"{how_rare} It differs from the nearest ordinary stars: {where}."
+    if finding.pattern == BROADENING:
+        sentences = ["Its lines are broader than those of stars like it."]
+    else:
+        sentences = [f"It departs from stars like it: {where}."]
+        sentences += [f"The evidence is that of the {finding.pattern} together."] * bool(finding.pattern)
+    if shared := finding.redshift:
+        names = ", ".join(dict.fromkeys(line.name for line in shared.lines.values()))
+        speed = (
+            f"a velocity of {shared.redshift * SPEED_OF_LIGHT:+.0f} km/s"
+            if abs(shared.redshift) < _NEARBY_GAS
+            else f"a redshift of {shared.redshift:.4f}"
         )
-    return "consistent with noise", "Stars like it predict it well."
+        sentences += [f"{len(shared.lines)} emission lines ({names}) share {speed}."]
+    sentences += [of_a_class] * bool(members)
+    sentences += ["One or two stars in a hundred depart as much by chance."] * (
+        finding.verdict == "possible feature"
+    )
+    return " ".join(sentences)

@@ -3,10 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.discovery.stretches import name_peak, strongest_peak
-from oddstar.discovery.surprise.filters import UNMEASURED
-from oddstar.discovery.surprise.model import SurpriseModel
-from oddstar.discovery.surprise.score import compare
+from oddstar.discovery.examining import examine
+from oddstar.discovery.model import DiscoveryModel
+from oddstar.discovery.observed import UNMEASURED
+from oddstar.discovery.stretches import name_peak
+from oddstar.discovery.surprise.comparison import Response
+from oddstar.discovery.surprise.peaks import Peak, strongest_peaks
+from oddstar.spectra.spectra import PreparedSpectra
 
 _ALIKE = 0.35  # Least mean similarity between two groups that are joined.
 _ADOPTED = 0.45  # Least similarity of a stray to a family's mean.
@@ -45,25 +48,27 @@ def group_signatures(
     return sorted(families, key=lambda rows: -surprise[rows].sum()), everyone[~np.isin(group, kept)]
 
 
-def describe_family(
-    model: SurpriseModel,
-    flux: NDArray[np.float32],
-    flux_error: NDArray[np.float32] | None,
-    resolving_power: float | None,
-) -> str:
-    """The strongest departures that some stars, (n, bins), have in common."""
-    comparison = compare(model, flux, flux_error)
-    measured = np.count_nonzero(comparison.variance < UNMEASURED, axis=0).clip(1).astype(np.float32)
-    sigma, residual = comparison.sigma.mean(axis=0), comparison.residual.sum(axis=0) / measured
-    variance = np.median(comparison.variance, axis=0)
-    mean_flux = np.ma.masked_invalid(flux).mean(axis=0).filled(np.nan)
-    peaks = [strongest_peak(sigma, residual, variance, model.scatter.row_gain)]
-    while len(peaks) < _NAMED:
-        width = peaks[-1].bins.stop - peaks[-1].bins.start
-        variance[max(peaks[-1].bins.start - width, 0) : peaks[-1].bins.stop + width] = UNMEASURED
-        peak = strongest_peak(sigma, residual, variance, model.scatter.row_gain)
-        if peak.evidence < 0 or abs(peak.sigma) < _NAMED_SHARE * abs(peaks[0].sigma):
+def describe_family(model: DiscoveryModel, spectra: PreparedSpectra) -> str:
+    """The strongest departures that some stars have in common."""
+    cleaned = examine(model, spectra).cleaned
+    measured = cleaned.found.variance < UNMEASURED
+    flux, residual = (
+        np.ma.array(values, mask=~measured).mean(axis=0).filled(np.nan).astype(np.float32)
+        for values in (cleaned.stars.flux, cleaned.found.residual)
+    )
+    response = Response(
+        *(np.median(values, axis=0, keepdims=True) for values in vars(cleaned.response).values())
+    )
+    variance = np.median(cleaned.found.variance, axis=0, keepdims=True)
+    peaks: list[Peak] = []
+    for _ in range(_NAMED):
+        (peak,) = strongest_peaks(
+            model.cleaner.model, response, np.nan_to_num(residual)[None], variance, 0 if peaks else -np.inf
+        )
+        if not peak or (peaks and abs(peak.sigma) < _NAMED_SHARE * abs(peaks[0].sigma)):
             break
-        peaks.append(peak)
-    stretches = (name_peak(peak, model.wavelength, mean_flux, residual, resolving_power) for peak in peaks)
+        peaks += [peak] * (not any(peak.overlaps(other) for other in peaks))
+        width = peak.stop - peak.first
+        variance[0, max(peak.first - width, 0) : peak.stop + width] = UNMEASURED
+    stretches = (name_peak(model.cleaner.places, peak, flux, flux - residual) for peak in peaks)
     return "; ".join(dict.fromkeys(stretch.description for stretch in stretches))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.discovery.surprise.filters import UNMEASURED, filter_bank
-from oddstar.discovery.surprise.model import SurpriseModel
-from oddstar.discovery.surprise.score import compare
+from oddstar.discovery.examining import examine
+from oddstar.discovery.model import DiscoveryModel
+from oddstar.discovery.observed import UNMEASURED, PerStar, batch_size
+from oddstar.discovery.surprise.filters import filter_bank
+from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.threads import map_chunks
 
 _QUIET = 2.0  # Sigma. Smaller responses are mostly noise, and count as none.
@@ -16,11 +18,11 @@ _SHAPE_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Residuals:
+class Signatures(PerStar):
     """What is odd about n stars."""
 
-    flux: NDArray[np.float32]
-    """(n, bins) flux minus prediction, NaN in gaps."""
+    residual: NDArray[np.float32]
+    """(n, bins) flux minus prediction, NaN in gaps and defects."""
     signature: NDArray[np.float32]
     """(n, length) unit vectors, or zero for a star with nothing odd. Their dot product is a similarity."""
 
@@ -45,14 +47,14 @@ def signatures(sigma: NDArray[np.float32], bins: int) -> NDArray[np.float32]:
     return _unit(np.hstack([(1 - _SHAPE_SHARE) ** 0.5 * _unit(place), _SHAPE_SHARE**0.5 * _unit(shape)]))
 
 
-def residuals_of(
-    model: SurpriseModel, flux: NDArray[np.float32], flux_error: NDArray[np.float32] | None
-) -> Residuals:
-    """The residuals and signatures of at least one star. `flux` and `flux_error` are (n, bins)."""
+def signatures_of(model: DiscoveryModel, spectra: PreparedSpectra) -> Signatures:
+    """The residuals and signatures of at least one star."""
 
-    def measure(rows: slice) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        comparison = compare(model, flux[rows], None if flux_error is None else flux_error[rows])
-        residual = np.where(comparison.variance < UNMEASURED, comparison.residual, np.float32(np.nan))
-        return residual, signatures(comparison.sigma, flux.shape[1])
+    def measure(rows: slice) -> Signatures:
+        cleaned = examine(model, spectra.take(rows)).cleaned
+        residual = np.where(cleaned.found.variance < UNMEASURED, cleaned.found.residual, np.float32(np.nan))
+        return Signatures(
+            residual * cleaned.stars.level[:, None], signatures(cleaned.response.sigma, len(model.wavelength))
+        )
 
-    return Residuals(*map(np.concatenate, zip(*map_chunks(measure, len(flux), 32), strict=True)))
+    return Signatures.join(map_chunks(measure, len(spectra), batch_size(spectra.flux)))

@@ -7,15 +7,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.metric.neighbors import nearest
+from oddstar.metric.sampling import choose
+from oddstar.metric.stored import StoredArrays
 from oddstar.pipeline.catalog_match import IdIndex
 from oddstar.pipeline.forest_stages import leaves_of, weirdness_columns
 from oddstar.pipeline.maps import place_columns
-from oddstar.pipeline.scores import SCORES
-from oddstar.progress import warn
+from oddstar.pipeline.scores import SCORES, Score
+from oddstar.progress import no_progress, warn
 from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.store.stars import Stars
 from oddstar.work.measurements import NewColumns
 
+_MATCHED_STARS = 3000
 _ADDED_BY_SCORE = ("snr", "snr_source", "below_snr_cut", "problem", "file")
 
 
@@ -25,18 +28,22 @@ class Scorer:
     def __init__(self, stars: Stars, neighbors: int = 0, measure: NewColumns = lambda *_: []) -> None:
         self._stars, self._neighbors, self._measure = stars, neighbors, measure
         self._ids = IdIndex(stars.column("source_id"))
-        self._scores = [one for one in SCORES if stars.revision(f"{one.name}_model") == one.revision]
-        if lacking := [name for one in SCORES if one not in self._scores for name in one.columns]:
-            warn(f"Note: an earlier release built this atlas. Rebuild it to score by {', '.join(lacking)}.")
+        self._models = {one.name: self._model(one) for one in SCORES if set(one.ranked) & set(stars.scores)}
 
     def table(self, spectra: PreparedSpectra) -> pl.DataFrame:
         """A row for each spectrum, which depends on that spectrum alone."""
         stars = self._stars
         leaves, rows = leaves_of(stars.forest, spectra.flux), self._ids.rows(spectra.source_id)
-        columns = self._weirdness(rows, leaves)
-        for score in self._scores:
-            columns |= score.evaluate(stars.stage(f"{score.name}_model"), spectra)
-            columns |= {f"{name}_rank": self._ranks(name, columns[name], rows) for name in score.ranked}
+        known = np.flatnonzero(rows >= 0)
+        known = known[(stars.leaves(rows[known]) == leaves[known]).all(axis=1)]
+        columns = self._weirdness(rows, known, leaves)
+        for score in (one for one in SCORES if one.name in self._models):
+            columns |= self._evaluate(score, spectra, rows, known)
+            columns |= {
+                f"{name}_rank": self._ranks(name, columns[name], rows)
+                for name in score.ranked
+                if name in columns
+            }
         for name in stars.maps:
             columns |= place_columns(name, stars.star_map(name), leaves)
         if self._neighbors:
@@ -50,10 +57,47 @@ class Scorer:
         ]
         return pl.DataFrame(columns, nan_to_null=True).hstack(measured)
 
-    def _weirdness(self, rows: NDArray[np.int64], leaves: NDArray[np.uint16]) -> dict[str, Any]:
+    def _is_current(self, score: Score) -> bool:
+        return self._stars.revision(f"{score.name}_model") == score.revision
+
+    def _sample(self, score: Score, count: int) -> NDArray[np.int64]:
+        return choose(self._stars.source_id, count, self._stars.manifest.settings.seed, score.name)
+
+    def _model(self, score: Score) -> StoredArrays:
+        if self._is_current(score):
+            return score.model.load(self._stars.stage(f"{score.name}_model"), mapped=True)
+        kept = " and ".join(name for name in score.ranked if name in self._stars.scores)
+        warn(
+            f"Note: an earlier release built this atlas, so a new star's {kept} is that of the "
+            f"atlas's star that ranks as it does by today's method. "
+            f"A rebuild gives {', '.join(score.columns)}."
+        )
+        return score.fit(
+            self._stars.spectra(self._sample(score, score.sample)),
+            self._stars.manifest.settings.seed,
+            no_progress,
+        )
+
+    def _evaluate(
+        self, score: Score, spectra: PreparedSpectra, rows: NDArray[np.int64], known: NDArray[np.int64]
+    ) -> dict[str, Any]:
+        """By an earlier release's atlas, only the scores that it has, and on their scale."""
+        stars, model = self._stars, self._models[score.name]
+        columns = dict(score.evaluate(model, spectra))
+        if self._is_current(score):
+            return columns
+        sample = self._sample(score, _MATCHED_STARS)
+        today, matched = score.evaluate(model, stars.spectra(sample)), {}
+        for name in set(score.ranked) & set(stars.scores):
+            stored = stars.column(name).to_numpy()
+            matched[name] = np.interp(columns[name], np.sort(today[name]), np.sort(stored[sample]))
+            matched[name][known] = stored[rows[known]]
+        return matched
+
+    def _weirdness(
+        self, rows: NDArray[np.int64], known: NDArray[np.int64], leaves: NDArray[np.uint16]
+    ) -> dict[str, Any]:
         columns = dict(weirdness_columns(leaves, self._stars.leaf_counts, counted=False))
-        known = np.flatnonzero(rows >= 0)
-        known = known[(self._stars.leaves(rows[known]) == leaves[known]).all(axis=1)]
         for name, values in columns.items():
             values[known] = self._stars.column(name).gather(rows[known]).to_numpy()
         return columns | {"weirdness_rank": self._ranks("weirdness", columns["weirdness"], rows)}

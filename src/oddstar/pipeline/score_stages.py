@@ -45,7 +45,7 @@ def score_stages(stars: KeptStars, facts: StarFacts, score: Score) -> dict[str, 
         rows = stars.sample(score.sample, score.name)
         flux = gather((part.flux() for part in stars.parts), rows)
         errors = gather_errors(stars.parts, rows)
-        score.fit(facts.spectra(rows, flux, errors), stars.seed, advance, folder)
+        score.fit(facts.spectra(rows, flux, errors), stars.seed, advance).save(folder)
 
     def rank(table: pl.DataFrame) -> pl.DataFrame:
         return table.select(*score.columns, *(stars.ranks(table[column]) for column in score.ranked))
@@ -65,4 +65,6 @@ def score_stages(stars: KeptStars, facts: StarFacts, score: Score) -> dict[str, 
 
 
 def _score_part(score: Score, model: Path, facts: StarFacts, part: StoredPart) -> Columns:
-    return score.evaluate(model, facts.spectra(part.rows, part.flux(), part.flux_error()))
+    return score.evaluate(
+        score.model.load(model, mapped=True), facts.spectra(part.rows, part.flux(), part.flux_error())
+    )

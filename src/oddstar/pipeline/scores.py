@@ -5,11 +5,12 @@ Weirdness is not among them, since it comes from the forest and from the leaves 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
-from oddstar.discovery.surprise.fitting import REFERENCE_STARS, fit_surprise
-from oddstar.discovery.surprise.model import SurpriseModel
-from oddstar.discovery.surprise.score import surprise
+from oddstar.discovery.columns import discovery_columns
+from oddstar.discovery.fitting import REFERENCE_STARS, fit_discovery
+from oddstar.discovery.model import REVISION, DiscoveryModel
+from oddstar.metric.stored import StoredArrays
 from oddstar.pipeline.kept_stars import Columns
 from oddstar.progress import Advance
 from oddstar.spectra.spectra import PreparedSpectra
@@ -25,25 +26,30 @@ class Score:
     """Raised whenever the results change. ``build`` then redoes both, and ``score`` uses no older model."""
     sample: int
     """Most stars to fit on."""
-    fit: Callable[[PreparedSpectra, int, Advance, Path], None]
-    """Given the sample in random order and a seed, advances by 1 in all and saves the model in the folder."""
-    evaluate: Callable[[Path, PreparedSpectra], Columns]
-    """The `columns` of some stars by the model in the folder. Each star's depend on that star alone."""
+    fit: Callable[[PreparedSpectra, int, Advance], StoredArrays]
+    """Given the sample in random order and a seed. It advances by 1 in all."""
+    model: type[StoredArrays]
+    evaluate: Callable[[Any, PreparedSpectra], Columns]
+    """The `columns` of some stars by the model. Each star's depend on that star alone."""
     columns: tuple[str, ...]
     ranked: tuple[str, ...]
     """Those of the columns that lead the atlas's table, and get a ``COLUMN_rank``."""
     units: Mapping[str, str] = field(default_factory=dict)
 
 
-def _fit_surprise(sample: PreparedSpectra, seed: int, advance: Advance, folder: Path) -> None:
-    fit_surprise(sample.wavelength, sample.flux, sample.flux_error, seed, advance).save(folder)
-
-
-def _surprise(folder: Path, stars: PreparedSpectra) -> Columns:
-    return {"surprise": surprise(SurpriseModel.load(folder), stars.flux, stars.flux_error)}
-
-
-SCORES = (Score("surprise", 1, REFERENCE_STARS, _fit_surprise, _surprise, ("surprise",), ("surprise",)),)
+SCORES = (
+    Score(
+        "oddness",
+        REVISION,
+        REFERENCE_STARS,
+        fit_discovery,
+        DiscoveryModel,
+        discovery_columns,
+        columns=("oddness", "surprise", "rarity", "verdict", "feature_wavelength", "feature_kind", "defects"),
+        ranked=("oddness", "surprise", "rarity"),
+        units={"feature_wavelength": "nm"},
+    ),
+)
 
 FIRST_COLUMNS = (
     *("source_id", "weirdness", *(column for score in SCORES for column in score.ranked)),

@@ -44,11 +44,6 @@ class Example:
     cut: str
 
 
-def ranking(atlas: Atlas) -> str:
-    """The column by which the page lists, reviews and marks stars until the user chooses another."""
-    return first_present(atlas, ["oddness"]) or "weirdness"
-
-
 def presets(atlas: Atlas) -> list[Preset]:
     """The first two are the page's first view."""
     planes = {name: map_columns(atlas.stars, name) for name in atlas.stars.maps}
@@ -81,4 +76,4 @@ def example_cuts(atlas: Atlas) -> list[Example]:
     """Cuts for a new user to try."""
     if all(first_present(atlas, [name]) for name in ("abs_g", "bp_rp")):
         return [Example(f"Cut out the {name.lower()}", cut) for name, cut in DIAGRAM_CUTS.items()][:2]
-    return [Example("Cut out the oddest", f"{ranking(atlas)}_rank <= 50")]
+    return [Example("Cut out the oddest", f"{atlas.ranking}_rank <= 50")]

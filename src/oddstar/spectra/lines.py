@@ -13,6 +13,8 @@ class Line:
     """Vacuum nm."""
     approximate: bool = False
     """A blend, a band, or a value not checked against a laboratory list: good to about 0.1 nm."""
+    sign: int = 0
+    """+1 if it is only seen in emission, and -1 if only in absorption."""
 
 
 def _hydrogen(lower: int, upper: int) -> float:
@@ -20,8 +22,8 @@ def _hydrogen(lower: int, upper: int) -> float:
     return round(91.17535 / (lower**-2 - upper**-2), 2)
 
 
-def _approximate(name: str, *wavelengths: float) -> list[Line]:
-    return [Line(name, wavelength, approximate=True) for wavelength in wavelengths]
+def _approximate(name: str, *wavelengths: float, sign: int = 0) -> list[Line]:
+    return [Line(name, wavelength, True, sign) for wavelength in wavelengths]
 
 
 CA_TRIPLET = (850.035, 854.444, 866.452)
@@ -39,13 +41,13 @@ VO_HEADS = (852.3, 854.0, 857.6, 859.9, 862.6, 865.1, 867.0)
 _RVS_BAND = [
     *(Line("Ca II", wavelength) for wavelength in CA_TRIPLET),
     *(Line(f"Paschen {upper}", wavelength) for upper, wavelength in PASCHEN.items()),
-    Line("DIB", DIFFUSE_BAND),
+    Line("DIB", DIFFUSE_BAND, sign=-1),
     *_approximate("Fe I", 847.07, 851.64, 858.46, 861.42, 862.40, 867.71, 869.10),
     *_approximate("Ti I", 852.06, 868.54, 869.47),
     *_approximate("Si I", 855.91, 865.08),
     *_approximate("N I", 863.16, 868.27, 868.85),
-    *_approximate("TiO", *TIO_HEADS),
-    *_approximate("VO", *VO_HEADS),
+    *_approximate("TiO", *TIO_HEADS, sign=-1),
+    *_approximate("VO", *VO_HEADS, sign=-1),
 ]
 _OTHER_BANDS = [
     Line("Ca II K", 393.478),
@@ -56,7 +58,7 @@ _OTHER_BANDS = [
     ),
     *(Line(f"Brackett {upper}", _hydrogen(4, upper), approximate=True) for upper in range(11, 15)),
     *_approximate("Ca I", 422.79),
-    *_approximate("CH G band", 430.5),
+    *_approximate("CH G band", 430.5, sign=-1),
     *_approximate("He I", 447.27, 587.73, 668.00),
     *_approximate("Mg I b", 516.88, 517.41, 518.50),
     *_approximate("Na I D", 589.16, 589.76),
@@ -68,7 +70,7 @@ _OTHER_BANDS = [
 ]
 
 LINES = tuple(sorted(_RVS_BAND + _OTHER_BANDS, key=lambda line: line.wavelength))
-"""All named features, from blue to red."""
+"""The stellar features that plots mark, from blue to red."""
 
 BY_IMPORTANCE = sorted(LINES, key=lambda line: (line.wavelength not in CA_TRIPLET, line.approximate))
 """The order in which a chart names them, as long as it has room."""

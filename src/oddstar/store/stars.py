@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from oddstar.errors import InputError
 from oddstar.metric.neighbors import distances
 from oddstar.metric.sampling import choose
+from oddstar.progress import warn
 from oddstar.spectra.ids import ids_to_numpy, parse_ids, same_ids
 from oddstar.spectra.releases import grid_release, named_release
 from oddstar.spectra.spectra import PreparedSpectra
@@ -38,7 +39,7 @@ from oddstar.store.summary import summarize
 from oddstar.threads import map_threads
 
 if TYPE_CHECKING:
-    from oddstar.discovery.surprise.model import SurpriseModel
+    from oddstar.discovery.model import DiscoveryModel
     from oddstar.metric.forest import Forest
     from oddstar.metric.starmap import StarMap
 
@@ -69,6 +70,8 @@ class Stars:
         ours = [name for name in self.column_names if self.column_version(name) != self.stage("columns").name]
         self.scores: list[str] = [name for name in ours if f"{name}_rank" in ours]
         """The columns by which the build ranked its stars."""
+        self.ranking: str = "oddness" if "oddness" in self.scores else "weirdness"
+        """The one by which stars are listed unless another is asked for."""
         self.units: dict[str, str] = self.manifest.units
         self.maps: list[str] = list(self.manifest.maps)
 
@@ -206,11 +209,18 @@ class Stars:
         return counts
 
     @cached_property
-    def surprise_model(self) -> SurpriseModel:
-        from oddstar.discovery.surprise.model import SurpriseModel
+    def discovery_model(self) -> DiscoveryModel:
+        """The build's own. For an atlas that an earlier release built, it is learned anew and not saved."""
+        from oddstar.discovery.model import REVISION, DiscoveryModel
 
-        with self._reading("the surprise model"):
-            return SurpriseModel.load(self.stage("surprise_model"))
+        if self.revision("oddness_model") == REVISION:
+            with self._reading("the discovery model"):
+                return DiscoveryModel.load(self.stage("oddness_model"), mapped=True)
+        from oddstar.discovery.fitting import REFERENCE_STARS, fit_discovery
+
+        warn("Note: an earlier release built this atlas, so its model is learned anew. A rebuild keeps it.")
+        seed = self.manifest.settings.seed
+        return fit_discovery(self.spectra(choose(self.source_id, REFERENCE_STARS, seed, "oddness")), seed)
 
     def star_map(self, name: str) -> StarMap:
         """The fitted map on which new stars are placed."""

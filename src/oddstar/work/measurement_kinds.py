@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from oddstar.analysis.windows import CALCIUM, Continuum, Window, window
@@ -154,8 +154,32 @@ class MapQuality(Measurement):
         return map_columns(atlas.stars, self.map)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Velocities(Measurement):
+    title = "Velocities"
+    summary = "The offset from the rest frame, a second set of lines, and broadening, by cross-correlation."
+    button = "Measure velocities"
+
+    kind: Literal["velocities"] = "velocities"
+    name: str = "velocity"
+
+    def __str__(self) -> str:
+        return "cross-correlation with the mean spectrum of sharp-lined stars like each"
+
+    def units(self, stars: Stars) -> dict[str, str]:
+        return {"velocity": "km/s", "second_velocity": "km/s", "double_lined": "", "broadening": "km/s"}
+
+    def inputs(self, atlas: Measured) -> str:
+        return atlas.stars.manifest.stages.get("oddness_model", "")
+
+    def fit(self, atlas: Measured) -> Meter:
+        from oddstar.discovery.columns import velocity_columns
+
+        return partial(velocity_columns, atlas.stars.discovery_model)
+
+
 KINDS: dict[str, type[Measurement]] = {
-    kind.kind: kind for kind in (Slope, Calcium, Width, MapQuality, Classification, Estimate)
+    kind.kind: kind for kind in (Slope, Calcium, Width, Velocities, MapQuality, Classification, Estimate)
 }
 
 SLOPE = Slope()

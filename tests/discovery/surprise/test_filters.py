@@ -1,9 +1,17 @@
 import numpy as np
 import pytest
 
-from oddstar.discovery.surprise.calibration import model_error, noise_scale, row_gains, row_redundancies
-from oddstar.discovery.surprise.evidence import search_price, standardize, weigh_evidence
-from oddstar.discovery.surprise.filters import UNMEASURED, apply_filters, filter_bank
+from oddstar.discovery.observed import UNMEASURED
+from oddstar.discovery.surprise.calibration import model_error, row_gains, row_redundancies
+from oddstar.discovery.surprise.evidence import (
+    level_rows,
+    measure_noise,
+    row_peaks,
+    row_spreads,
+    search_price,
+    standardize,
+)
+from oddstar.discovery.surprise.filters import apply_filters, filter_bank
 
 
 def naive_filters(residual, variance):
@@ -40,14 +48,16 @@ def test_gains_and_redundancies_predict_the_scatter_of_correlated_noise():
     white = np.random.default_rng(0).normal(size=(600, 1026))
     noise = ((white[:, :-2] + 2 * white[:, 1:-1] + white[:, 2:]) / 6**0.5).astype("f4")
     correlation, bank = np.array([1, 4 / 6, 1 / 6]), filter_bank(1024)
-    amplitude, variance = apply_filters(noise, np.ones_like(noise))
+    amplitude, _ = apply_filters(noise, np.ones_like(noise))
     gains, redundancies = row_gains(1024, correlation), row_redundancies(1024, correlation)
     for row in range(10):
         square = amplitude[:, bank.filters(row)][:, 3:-3] ** 2 / gains[row]
         assert square.mean() == pytest.approx(1, abs=0.04)
         assert square.mean(axis=1).var() == pytest.approx(2 * redundancies[row] / square.shape[1], rel=0.2)
-    amplitude[:, 100] = 50
-    assert noise_scale(3 * amplitude, variance, 1024, gains[0]).mean() == pytest.approx(9, rel=0.03)
+    noise[:, 100], noise[:, -64:] = 50, 10 * noise[:, -64:]
+    variance, excess = measure_noise(3 * noise, np.ones_like(noise), gains[0])
+    assert np.median(variance[:, :900]) == pytest.approx(9, rel=0.2)
+    assert np.median(excess[:, -1]) > 40
 
 
 def test_the_models_error_is_recovered_beside_unequal_noise_and_a_few_outliers():
@@ -64,11 +74,11 @@ def test_significance_follows_its_formula():
     rng = np.random.default_rng(2)
     amplitude, noise = rng.normal(0, 9, (3, 50)).astype("f4"), rng.uniform(1, 2, (3, 50)).astype("f4")
     gain, error = rng.uniform(0.1, 1, (2, 2, 50)).astype("f4")
-    scale, remote, near = np.float32([1, 2, 3]), np.float32([1, 4, 2]), np.array([1, 0, 1])
-    variance = scale[:, None] * gain[near] * noise + remote[:, None] * error[near]
+    remote, near = np.float32([1, 4, 2]), np.array([1, 0, 1])
+    variance = gain[near] * noise + remote[:, None] * error[near]
     z, share = amplitude / np.sqrt(variance), remote[:, None] * error[near] / variance
-    sigma, found_share = standardize(amplitude.copy(), noise.copy(), scale, remote, near, gain, error)
-    np.testing.assert_allclose(sigma, z / (1 + (share * z) ** 2 / 3) ** 0.25, rtol=1e-4)
+    sigma, found_share = standardize(amplitude.copy(), noise.copy(), remote, near, gain, error)
+    np.testing.assert_allclose(sigma, z / (1 + (share * z) ** 2 / 6) ** 0.25, rtol=1e-4)
     np.testing.assert_allclose(found_share, share, rtol=1e-4)
 
 
@@ -78,13 +88,16 @@ def test_evidence_adds_separate_peaks_at_half_weight_and_ignores_their_shoulders
     sigma[0, bank.filters(1)][4:7] = [9, 10, 9]
     sigma[1, bank.filters(1)][[0, 9, 19]] = [-8, 10, 2]
     price = search_price(20)[1]
-    evidence = weigh_evidence(sigma, np.zeros_like(sigma), 20, np.ones(len(bank.shapes), "f4"))
-    np.testing.assert_allclose(evidence, [100 - price, 100 - price + (64 - price) / 2])
+    alone, together = row_peaks(sigma, 20)[..., 1] ** 2
+    np.testing.assert_allclose([alone, together], [[100, 100], [100, 100 + (64 - price) / 2]])
 
 
 def test_many_departures_that_are_each_insignificant_are_evidence_together():
     bank = filter_bank(1024)
     sigma = np.ones((2, len(bank)), "f4")
     sigma[1, bank.filters(3)] = 2
-    quiet, busy = weigh_evidence(sigma, np.zeros_like(sigma), 1024, np.ones(len(bank.shapes), "f4"))
-    assert quiet < 0 < 100 < busy
+    share, square, unrest = level_rows(sigma, np.zeros_like(sigma), 1024)
+    quiet, busy = row_spreads(square, share, 1024, np.ones(len(bank.shapes), "f4")).max(axis=1)
+    assert quiet == 0 and busy > 10
+    assert (unrest[0] == 1).all() and (unrest[1] > 2).all()
+    assert (sigma[1, bank.filters(3)] < 1.3).all()

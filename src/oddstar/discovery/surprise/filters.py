@@ -11,14 +11,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from oddstar.discovery.observed import UNMEASURED
 from oddstar.kernels import vector_kernel
 
 _BINOMIAL = np.array([1, 4, 6, 4, 1]) / 16
 _CONTRAST = np.array([-0.5, 1, -0.5])
-_FEWEST_FILTERS = 4
-
-UNMEASURED = np.float32(1e30)
-"""The variance of a bin or filter that holds no data."""
+_FEWEST_FILTERS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +35,22 @@ class FilterBank:
     def __len__(self) -> int:
         return len(self.row)
 
+    @property
+    def widest(self) -> slice:
+        """The filters of the last two levels."""
+        return slice(self.starts[max(len(self.shapes) - 4, 2)], None)
+
     def filters(self, row: int) -> slice:
         """The filters of one row."""
         return slice(self.starts[row], self.starts[row + 1])
 
 
-def _spread(taps: NDArray[np.float64], step: int) -> NDArray[np.float64]:
-    spread = np.zeros((len(taps) - 1) * step + 1)
-    spread[::step] = taps
-    return spread
+def _widen(shape: NDArray[np.float64], taps: NDArray[np.float64], step: int) -> NDArray[np.float64]:
+    """`shape` convolved with `taps` that lie `step` bins apart."""
+    wider = np.zeros(len(shape) + (len(taps) - 1) * step)
+    for number, tap in enumerate(taps):
+        wider[number * step :][: len(shape)] += tap * shape
+    return wider
 
 
 @cache
@@ -56,7 +61,7 @@ def filter_bank(bins: int) -> FilterBank:
     step = 1
     while step == 1 or bins >= step * _FEWEST_FILTERS:
         centers += 2 * [np.arange(0, bins, step)]
-        shapes += [np.convolve(shapes[-1], _spread(taps, step)) for taps in (_CONTRAST, _BINOMIAL)]
+        shapes += [_widen(shapes[-1], taps, step) for taps in (_CONTRAST, _BINOMIAL)]
         step *= 2
     sizes = [len(row) for row in centers]
     rows = np.repeat(np.arange(len(sizes)), sizes)

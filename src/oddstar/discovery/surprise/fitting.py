@@ -4,41 +4,36 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
-from oddstar.analysis.noise import correlation_of
-from oddstar.discovery.surprise.calibration import (
-    broad_gain,
-    filter_gains,
-    model_error,
-    noise_scale,
-    row_gains,
-    row_redundancies,
-)
-from oddstar.discovery.surprise.filters import UNMEASURED, apply_filters
+from oddstar.analysis.noise import correlation_of, variance_of_sum
+from oddstar.discovery.observed import UNMEASURED, observe, typical_variance
+from oddstar.discovery.surprise.calibration import broad_gain, model_error, row_gains, row_redundancies
+from oddstar.discovery.surprise.comparison import pattern_amplitudes
+from oddstar.discovery.surprise.evidence import measure_noise
+from oddstar.discovery.surprise.filters import apply_filters, filter_bank
 from oddstar.discovery.surprise.local_models import (
+    FOLDS,
     fit_neighborhood,
-    fit_survey_model,
     fold_of,
     gather_neighborhoods,
-    locate,
     remoteness,
 )
 from oddstar.discovery.surprise.model import Scatter, SurpriseModel
-from oddstar.discovery.surprise.prediction import LowRankModels, bin_variance, predict, typical_variance
-from oddstar.discovery.surprise.score import compare, evidence_of
+from oddstar.discovery.surprise.patterns import broadening_of
+from oddstar.discovery.surprise.prediction import LowRankModels, predict
+from oddstar.discovery.surprise.survey_model import SurveyModel, fit_survey_model, without_spikes
 from oddstar.metric.sampling import generator
-from oddstar.progress import Advance, no_progress
+from oddstar.progress import Advance
+from oddstar.spectra.spectra import Spectra
 from oddstar.threads import map_chunks, map_threads
 
-REFERENCE_STARS = 16_000
-"""Most stars that the model is fitted on."""
-
 _SURVEY_STARS = 4000
-_WILD = 20  # Times the range of flux in a typical star.
 _CORRELATION_STARS = 600
-_BASELINE_STARS = 3000
-_STARS_PER_KNOT = 300
+_USUAL_RESOLUTION = 2.5  # Bins.
+_NOISY_BIN = 3.0  # Times the variance that the star's other bins and the survey suggest.
+_SPIKE = 4.0  # Standard deviations.
+_MOST_ABSORBED = 0.75  # Of a filter's noise, by the fit.
+_MOST_OF_PATTERN = 0.97
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,90 +41,91 @@ class _Reference:
     """The stars that the model is fitted on."""
 
     flux: NDArray[np.float32]
-    """(n, bins) with the survey model's prediction in the gaps."""
+    """(n, bins), drawn toward the survey model's prediction in gaps, noisy bins and spikes."""
     variance: NDArray[np.float32]
     """(n, bins)"""
     noise: NDArray[np.float64]
     """(n,) from `typical_variance`."""
     fold: NDArray[np.int64]
     place: NDArray[np.float32]
-    """(n, MAX_RANK)"""
+    """(n, rank)"""
 
 
-def fit_surprise(
-    wavelength: NDArray[np.float64],
-    flux: NDArray[np.float32],
-    flux_error: NDArray[np.float32] | None,
-    seed: int = 0,
-    advance: Advance = no_progress,
-) -> SurpriseModel:
-    """Learn what a survey's ordinary stars look like.
+def fit_surprise(sample: Spectra, seed: int, advance: Advance) -> tuple[SurpriseModel, NDArray[np.bool_]]:
+    """Learn from stars in random order. `advance` is called with amounts that add up to 1.
 
-    Parameters
-    ----------
-    wavelength : (bins,) vacuum nm
-    flux, flux_error : (n, bins) of up to `REFERENCE_STARS` stars in random order, NaN in gaps
-    advance : called with amounts that add up to 1
+    Also returns which of the stars only repeat others.
     """
-    # BLAS rounds differently on different numbers of threads.
-    with threadpool_limits(1):
-        limits = _sane_range(flux[:_SURVEY_STARS])
-        sample = _fill_with_means(flux[:_SURVEY_STARS].clip(*limits))
-        survey = fit_survey_model(sample, generator(seed, "surprise"))
-        stars = _place_reference(survey, flux, flux_error, limits)
-        centers, members = gather_neighborhoods(stars.place)
-        advance(0.2)
+    first = sample.take(slice(_SURVEY_STARS))
+    survey = fit_survey_model(
+        sample.wavelength, observe(first.flux, first.flux_error), generator(seed, "surprise")
+    )
+    stars, mended = _place_reference(survey, sample)
+    centers, members = gather_neighborhoods(stars.place)
+    advance(0.2)
 
-        def fit(rows: NDArray[np.int64]) -> tuple[LowRankModels, NDArray[np.int64]]:
-            models, kept = fit_neighborhood(stars.flux[rows], stars.noise[rows], stars.fold[rows])
-            return models, rows[kept]
+    repeated = np.zeros(len(sample), bool)
 
-        local, typical = [], []
-        for models, rows in map_threads(fit, members):
-            local.append(models)
-            typical.append(rows)
-            advance(0.5 / len(members))
-        scatter = _measure_scatter(stars, local, typical)
+    def fit(rows: NDArray[np.int64]) -> tuple[LowRankModels, NDArray[np.int64]]:
+        models, kept, same = fit_neighborhood(
+            mended[rows], stars.noise[rows], stars.fold[rows], survey.profile
+        )
+        repeated[rows[same]] = True
+        return models, rows[kept]
+
+    local, typical = [], []
+    for models, rows in map_threads(fit, members):
+        local.append(models)
+        typical.append(rows)
+        advance(0.5 / len(members))
+    bins, correlation = len(sample.wavelength), _noise_correlation(stars, local, typical)
+    unknown = Scatter(*np.empty((2, 0, 0), np.float32))
     model = SurpriseModel(
-        np.asarray(wavelength, float), survey, centers, LowRankModels.join(local), scatter, np.zeros((2, 1))
+        np.asarray(sample.wavelength, float),
+        _resolution(sample),
+        survey,
+        centers,
+        LowRankModels.join(local),
+        correlation,
+        row_gains(bins, correlation),
+        row_redundancies(bins, correlation),
+        unknown,
+        unknown,
     )
-    baseline = _measure_baseline(model, flux, flux_error)
+    measured = map_threads(lambda k: _measure_scatter(model, stars, k, typical[k]), range(len(local)))
+    arrays = [np.stack(part) for part in zip(*measured, strict=True)]
     advance(0.3)
-    return replace(model, baseline=baseline)
+    return replace(model, filter_scatter=Scatter(*arrays[:2]), pattern_scatter=Scatter(*arrays[2:])), repeated
 
 
-def _sane_range(flux: NDArray[np.float32]) -> tuple[float, float]:
-    """Bounds far beyond any real feature. One wild value would otherwise swamp every sum that it enters."""
-    low, high = np.nanmedian([np.fmin.reduce(flux, axis=1), np.fmax.reduce(flux, axis=1)], axis=1)
-    return float(low - _WILD * (high - low)), float(high + _WILD * (high - low))
+def _resolution(sample: Spectra) -> NDArray[np.float64]:
+    wavelength, power = sample.wavelength, sample.origin.resolving_power
+    if not power:
+        return np.full(len(wavelength), _USUAL_RESOLUTION)
+    step = np.diff(wavelength)
+    return np.maximum(wavelength / power / np.minimum(np.r_[step[0], step], np.r_[step, step[-1]]), 1)
 
 
-def _fill_with_means(flux: NDArray[np.float32]) -> NDArray[np.float32]:
-    measured = np.ma.masked_invalid(flux)
-    return np.where(np.ma.getmaskarray(measured), measured.mean(axis=0).filled(measured.mean()), flux).astype(
-        np.float32
-    )
+def _place_reference(survey: SurveyModel, sample: Spectra) -> tuple[_Reference, NDArray[np.float32]]:
+    flux, mended, variance = np.empty((3, *sample.flux.shape), np.float32)
 
+    def place(rows: slice) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float32]]:
+        stars = observe(sample.flux[rows], None if sample.flux_error is None else sample.flux_error[rows])
+        found, residual = predict(
+            survey.components, np.zeros(len(stars.flux), np.int64), stars.flux, stars.variance
+        )
+        noise, smooth = typical_variance(stars.variance), without_spikes(without_spikes(residual))
+        reach = _SPIKE * np.sqrt(stars.variance.clip(0, 1e6) + np.float32(survey.floor))
+        trust = np.minimum(
+            _NOISY_BIN * noise.astype(np.float32)[:, None] * survey.profile**2 / stars.variance, 1
+        )
+        expected = survey.components.mean + found @ survey.components.basis[0]
+        mended[rows] = expected + trust * (smooth + np.clip(residual - smooth, -reach, reach))
+        flux[rows], variance[rows] = stars.flux, stars.variance
+        return noise, fold_of(stars.flux), survey.place(found[:, survey.continuum_terms :])
 
-def _place_reference(
-    survey: LowRankModels,
-    flux: NDArray[np.float32],
-    flux_error: NDArray[np.float32] | None,
-    limits: tuple[float, float],
-) -> _Reference:
-    filled = np.clip(flux, *limits, dtype=np.float32, order="C")
-    variance, noise = np.empty_like(filled), np.empty(len(flux))
-
-    def place(rows: slice) -> NDArray[np.float32]:
-        variance[rows] = bin_variance(filled[rows], None if flux_error is None else flux_error[rows])
-        found, _ = predict(survey, np.zeros(len(filled[rows]), np.int64), filled[rows], variance[rows])
-        measured = variance[rows] < UNMEASURED
-        filled[rows] = np.where(measured, filled[rows], survey.mean + found @ survey.basis[0])
-        noise[rows] = typical_variance(variance[rows])
-        return locate(survey, found)
-
-    fold = np.concatenate(map_chunks(lambda rows: fold_of(flux[rows]), len(flux), 256))
-    return _Reference(filled, variance, noise, fold, np.concatenate(map_chunks(place, len(flux), 256)))
+    facts = map(np.concatenate, zip(*map_chunks(place, len(flux), 64), strict=True))
+    return _Reference(flux, variance, *facts), mended
 
 
 def _noise_correlation(
@@ -147,37 +143,36 @@ def _noise_correlation(
 
 
 def _measure_scatter(
-    stars: _Reference, local: list[LowRankModels], members: list[NDArray[np.int64]]
-) -> Scatter:
-    bins = stars.flux.shape[1]
-    correlation = _noise_correlation(stars, local, members)
-    row_gain, broad = row_gains(bins, correlation), broad_gain(correlation)
+    model: SurpriseModel, stars: _Reference, neighborhood: int, rows: NDArray[np.int64]
+) -> list[NDArray[np.float32]]:
+    """The gain and the error of each filter, and then of each pattern, among a neighborhood's members."""
+    local, broad, usual = model.local, broad_gain(model.correlation), model.survey.profile**2
+    which = FOLDS * neighborhood + stars.fold[rows]
+    coefficients, residual = predict(local, which, stars.flux[rows], stars.variance[rows], broad)
+    variance, _ = measure_noise(residual, stars.variance[rows], model.row_gain[0])
+    remote = remoteness(local, which, coefficients)[:, None]
 
-    def measure(neighborhood: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        models, rows = local[neighborhood], members[neighborhood]
-        variance = stars.variance[rows]
-        coefficients, residual = predict(models, stars.fold[rows], stars.flux[rows], variance, broad)
-        remote = remoteness(models, stars.fold[rows], coefficients)[:, None]
-        amplitude, noise = apply_filters(residual, variance)
-        gain = filter_gains(models, row_gain, broad * float(np.median(stars.noise[rows])))
-        noise *= noise_scale(amplitude, noise, bins, row_gain[0])[:, None] / remote
-        noise *= gain
-        amplitude /= np.sqrt(remote)
-        return gain, model_error(amplitude, noise)
+    # The fit takes up some of the noise under each filter: the more, the more it resembles a component.
+    folds = slice(FOLDS * neighborhood, FOLDS * (neighborhood + 1))
+    basis, spread = local.basis[folds].reshape(-1, len(usual)), local.spread[folds].ravel()
+    freedom = spread / (spread + broad * np.median(stars.noise[rows])) / FOLDS
+    alike = np.tile(usual, (len(basis), 1))
+    bank = filter_bank(len(usual))
+    overlap, pooled = apply_filters(basis, alike)
+    absorbed = freedom @ (overlap**2 / pooled) / np.array([shape @ shape for shape in bank.shapes])[bank.row]
+    filter_gain = model.row_gain[bank.row] * (1 - np.minimum(absorbed, _MOST_ABSORBED))
+    overlap, pooled, _ = pattern_amplitudes(model, np.full(len(basis), folds.start), basis, alike)
+    broadening = broadening_of(local.mean[folds][:1], float(model.resolution[len(usual) // 2]))
+    shapes = np.vstack([model.patterns.spectra(len(usual)), broadening])
+    pattern_gain = variance_of_sum(shapes, model.correlation).clip(1e-20) / (shapes**2).sum(axis=1).clip(
+        1e-20
+    )
+    pattern_gain *= 1 - np.minimum(freedom @ (overlap**2 / pooled), _MOST_OF_PATTERN)
 
-    gain, error = map(np.stack, zip(*map_threads(measure, range(len(local))), strict=True))
-    return Scatter(correlation, row_gain, row_redundancies(bins, correlation), gain, error)
-
-
-def _measure_baseline(
-    model: SurpriseModel, flux: NDArray[np.float32], flux_error: NDArray[np.float32] | None
-) -> NDArray[np.float64]:
-    """Ordinary clean stars show a little less evidence than ordinary noisy ones; this levels the two."""
-
-    def measure(rows: slice) -> NDArray[np.float64]:
-        comparison = compare(model, flux[rows], None if flux_error is None else flux_error[rows])
-        return np.stack([comparison.log_noise, evidence_of(model, comparison)])
-
-    stars = np.hstack(map_chunks(measure, min(len(flux), _BASELINE_STARS), 32))
-    by_noise = np.array_split(np.argsort(stars[0], kind="stable"), max(1, stars.shape[1] // _STARS_PER_KNOT))
-    return np.column_stack([np.median(stars[:, rows], axis=1) for rows in by_noise])
+    found = []
+    for gain, (amplitude, noise, *_) in (
+        (filter_gain.astype(np.float32), apply_filters(residual, variance)),
+        (pattern_gain.astype(np.float32), pattern_amplitudes(model, which, residual, variance)),
+    ):
+        found += [gain, model_error(amplitude / remote**0.5, noise.clip(0, 1e12) * gain / remote)]
+    return found

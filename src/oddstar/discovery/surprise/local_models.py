@@ -1,28 +1,27 @@
 """Neighborhoods of like stars, and a robust low-rank model of each.
 
-A star must never help to predict itself. Stars are therefore dealt into `FOLDS` folds by a hash of their
-flux, and each neighborhood has one model for each fold, fitted without that fold's stars.
+A star must never help to predict itself. Stars are therefore dealt into `FOLDS` folds by their
+noise, and each neighborhood has one model for each fold, fitted without that fold's stars.
 """
 
-import zlib
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.discovery.surprise.prediction import MAX_RANK, LowRankModels
-from oddstar.discovery.surprise.trimming import MOST_TRIMMED, oddity
+from oddstar.discovery.surprise.prediction import LowRankModels
+from oddstar.discovery.surprise.trimming import MOST_TRIMMED, oddity, repeats
 
 FOLDS = 4
+MAX_RANK = 16
 CONTINUUM_TERMS = 3
 
-_SIZE = 384
-_FEWEST = 100
+_SIZE = 320
+_FEWEST = 160
 _OVERLAP = 2.5  # Neighborhoods that hold a typical star.
-_SURVEY_RANK = 12
 _ABOVE_NOISE = 1.3  # A component is kept if its variance is this many times that of the first one left out.
 _CONTINUUM_ERROR = 0.02  # Of the flux.
-_CONTINUUM_REACH = 5.0  # In units of that error.
+_CONTINUUM_REACH = 25.0  # In units of that error.
 _NOISE_FLOOR = 0.1  # Of the median variance. It keeps a few very clean stars from ruling a fit.
 _TRIM_ROUNDS = 2
 _FRINGE = 0.06  # Of the members.
@@ -32,30 +31,12 @@ _REACH = 0.5  # How far a coefficient may go beyond the members' range, as a sha
 
 
 def fold_of(flux: NDArray[np.float32]) -> NDArray[np.int64]:
-    """Each star's fold, (n,). Copies of one spectrum share a fold, and so cannot vouch for each other."""
-    measured = np.where(np.isfinite(flux), flux, np.float32(0)).astype("<f4", order="C", copy=False)
-    return np.array([zlib.crc32(star) % FOLDS for star in measured], np.int64)
+    """Each star's fold, (n,), from how often its flux rises at a few dozen places.
 
-
-def fit_survey_model(flux: NDArray[np.float32], rng: np.random.Generator) -> LowRankModels:
-    """One coarse model of all stars, whose coefficients say which stars are alike. `flux` is finite."""
-    mean = flux.mean(axis=0)
-    centered = flux - mean
-    directions = rng.standard_normal((flux.shape[1], 2 * _SURVEY_RANK), np.float32)
-    for _ in range(3):
-        directions = np.linalg.qr(centered.T @ (centered @ directions))[0]
-    _, size, turn = np.linalg.svd(centered @ directions, full_matrices=False)
-    rank = min(_SURVEY_RANK, max(1, flux.shape[1] // 4), len(size))
-    unlimited = np.tile([-np.inf, np.inf], (rank, 1))
-    return LowRankModels.single(mean, turn[:rank] @ directions.T, size[:rank] ** 2 / len(flux), unlimited)
-
-
-def locate(survey: LowRankModels, coefficients: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Stars' places, (n, MAX_RANK): coefficients in the survey's model, half way to being standardized.
-
-    Unscaled, temperature would be all that counts; fully standardized, noise would count as much.
+    Copies of one spectrum, in any unit, share a fold, and so cannot vouch for each other.
     """
-    return np.asarray(coefficients / np.sqrt(np.sqrt(survey.spread + np.float32(1e-12))), np.float32)
+    step = max(1, flux.shape[1] // 32)
+    return np.count_nonzero(flux[:, 1::step] > flux[:, :-1:step], axis=1) % FOLDS
 
 
 def gather_neighborhoods(places: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
@@ -65,11 +46,11 @@ def gather_neighborhoods(places: NDArray[np.float32]) -> tuple[NDArray[np.float3
 
     Parameters
     ----------
-    places : (n, MAX_RANK) from `locate`, in random order
+    places : (n, rank) in random order
 
     Returns
     -------
-    centers : (neighborhoods, MAX_RANK)
+    centers : (neighborhoods, rank)
     members : (neighborhoods, size) rows, nearest to the center first
     """
     size = min(len(places), max(_FEWEST, min(_SIZE, len(places) // 8)))
@@ -100,14 +81,22 @@ class _Components:
     """(members,) sum of squared residuals."""
 
 
+def _largest(matrix: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The largest eigenvalues of a covariance and their vectors, by subspace iteration."""
+    vectors = np.linalg.qr(matrix @ matrix[:, : MAX_RANK + 8])[0]
+    for _ in range(2):
+        vectors = np.linalg.qr(matrix @ (matrix @ vectors))[0]
+    values, turn = np.linalg.eigh(vectors.T @ matrix @ vectors)
+    return values[::-1], vectors @ turn[:, ::-1]
+
+
 def _components(gram: NDArray[np.float64], weight: NDArray[np.float64], bins: int) -> _Components:
     share = weight / weight.sum()
     with_mean = gram @ share
     centered = gram - with_mean[:, None] - with_mean + share @ with_mean
     used = np.flatnonzero(weight)
     root = np.sqrt(share[used])
-    values, vectors = np.linalg.eigh((centered[np.ix_(used, used)] * root[:, None] * root).astype(np.float32))
-    values, vectors = values[::-1], vectors[:, ::-1]
+    values, vectors = _largest(centered[np.ix_(used, used)] * root[:, None] * root)
     most = min(MAX_RANK - CONTINUUM_TERMS, len(used) // 4, bins // 4)
     noise = max(values[most], 1e-6 * values[0], 1e-12)
     rank = np.count_nonzero(values[:most] > _ABOVE_NOISE * noise)
@@ -120,17 +109,21 @@ def _components(gram: NDArray[np.float64], weight: NDArray[np.float64], bins: in
 
 def _rank_members(
     gram: NDArray[np.float64], weight: NDArray[np.float64], noise: NDArray[np.float64], bins: int
-) -> tuple[NDArray[np.int64], int]:
-    """The members from least to most odd, and how many of them may shape the model.
+) -> tuple[NDArray[np.int64], int, NDArray[np.bool_]]:
+    """The members from least to most odd, how many of them may shape the model, and which are `repeats`.
 
     A second round finds those that stronger oddities had hidden.
     """
-    typical, worst = np.ones(len(gram), bool), np.zeros(len(gram))
+    found = _components(gram, weight, bins)
+    distinct = ~repeats(found.coefficients, noise)
+    typical, worst = distinct, np.where(distinct, 0, np.inf)
     for _ in range(_TRIM_ROUNDS):
-        found = _components(gram, weight * typical, bins)
-        worst = np.maximum(worst, oddity(found.coefficients, found.misfit / bins, noise))
-        typical = worst <= max(1, np.quantile(worst, 1 - MOST_TRIMMED))
-    return np.argsort(worst, kind="stable"), int(typical.sum())
+        if not typical.all():
+            found = _components(gram, weight * typical, bins)
+        odd = oddity(found.coefficients[distinct], found.misfit[distinct] / bins, noise[distinct])
+        worst[distinct] = np.maximum(worst[distinct], odd)
+        typical = worst <= max(1, np.quantile(worst[distinct], 1 - MOST_TRIMMED))
+    return np.argsort(worst, kind="stable"), int(typical.sum()), ~distinct
 
 
 def remoteness(
@@ -143,10 +136,10 @@ def remoteness(
     return (1 + _RIM_GROWTH * (distance / expected - 1)).clip(1, _MOST_REMOTE).astype(np.float32)
 
 
-def _continuum_shapes(mean: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Orthonormal changes of the mean spectrum's level, slope and curvature."""
-    terms = min(CONTINUUM_TERMS, len(mean) // 16)
-    polynomials = np.vander(np.linspace(-1, 1, len(mean)), terms, increasing=True)
+def continuum_shapes(mean: NDArray[np.float32], terms: int = CONTINUUM_TERMS) -> NDArray[np.float32]:
+    """(terms, bins) orthonormal changes of a spectrum's level, slope, curvature and so on."""
+    terms = min(terms, len(mean) // 16)
+    polynomials = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(mean)), terms)[:, :terms]
     return np.linalg.qr(mean[:, None] * polynomials)[0].T.astype(np.float32)
 
 
@@ -157,8 +150,11 @@ def _limits(coefficients: NDArray[np.floating], least: float = 0) -> NDArray[np.
 
 
 def fit_neighborhood(
-    flux: NDArray[np.float32], noise: NDArray[np.float64], fold: NDArray[np.int64]
-) -> tuple[LowRankModels, NDArray[np.int64]]:
+    flux: NDArray[np.float32],
+    noise: NDArray[np.float64],
+    fold: NDArray[np.int64],
+    profile: NDArray[np.float32],
+) -> tuple[LowRankModels, NDArray[np.int64], NDArray[np.bool_]]:
     """The `FOLDS` models of one neighborhood, fitted without its odd members.
 
     Each model is free in its continuum, which normalization leaves uncertain in any survey.
@@ -168,21 +164,22 @@ def fit_neighborhood(
     flux : (members, bins), finite
     noise : (members,) mean variance of a bin
     fold : (members,) from `fold_of`
+    profile : (bins,) the survey's usual noise in each bin, over that of a typical bin
 
     Returns
     -------
     The models, and the members on which to measure their error. Those include the least odd of the ones left
-    out, or the error would look smaller than it is.
+    out, or the error would look smaller than it is. Last, which members are `repeats`.
     """
-    bins = flux.shape[1]
+    bins, flux = flux.shape[1], flux / profile
     origin = flux.mean(axis=0)
-    continuum = _continuum_shapes(origin)
+    continuum = continuum_shapes(origin)
     continuum_size = _CONTINUUM_ERROR * np.sqrt(origin @ origin + 1e-6)
     tilts = (flux - origin) @ continuum.T
     centered = flux - origin - tilts @ continuum
     gram = (centered @ centered.T).astype(np.float64)
     weight = 1 / (noise + _NOISE_FLOOR * np.median(noise))
-    least_odd_first, count = _rank_members(gram, weight, noise, bins)
+    least_odd_first, count, repeated = _rank_members(gram, weight, noise, bins)
     typical = np.isin(np.arange(len(flux)), least_odd_first[:count])
 
     models = []
@@ -199,5 +196,7 @@ def fit_neighborhood(
                 _limits(found.coefficients[used]),
             ]
         )
-        models.append(LowRankModels.single(origin + mean, basis, spread, limits))
-    return LowRankModels.join(models), least_odd_first[: count + int(_FRINGE * len(flux))]
+        models.append(
+            LowRankModels.single((origin + mean) * profile, basis * profile, spread, limits, MAX_RANK)
+        )
+    return LowRankModels.join(models), least_odd_first[: count + int(_FRINGE * len(flux))], repeated

@@ -7,14 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.discovery.surprise.filters import UNMEASURED
+from oddstar.discovery.observed import UNMEASURED
 from oddstar.kernels import vector_kernel
 from oddstar.metric.stored import StoredArrays
 
-MAX_RANK = 16
 _SWEEPS = 12
-_ERROR_SMOOTHING = 4  # Bins on each side.
-_LEAST_VARIANCE = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +21,11 @@ class LowRankModels(StoredArrays):
     mean: NDArray[np.float32]
     """(models, bins)"""
     basis: NDArray[np.float32]
-    """(models, MAX_RANK, bins) orthonormal rows, zero beyond the model's rank."""
+    """(models, rank, bins) zero beyond the model's rank, and orthonormal under the survey's usual weights."""
     spread: NDArray[np.float32]
-    """(models, MAX_RANK) variance of each coefficient among the model's stars, zero beyond its rank."""
+    """(models, rank) variance of each coefficient among the model's stars, zero beyond its rank."""
     limits: NDArray[np.float32]
-    """(models, MAX_RANK, 2) the range that each coefficient may take."""
+    """(models, rank, 2) the range that each coefficient may take."""
 
     @classmethod
     def single(
@@ -37,9 +34,10 @@ class LowRankModels(StoredArrays):
         basis: NDArray[np.floating],
         spread: NDArray[np.floating],
         limits: NDArray[np.floating],
+        rank: int,
     ) -> Self:
-        """One model, from arrays that hold only as many components as its rank."""
-        spare = (0, MAX_RANK - len(basis))
+        """One model, with room for `rank` components, of which the arrays may hold fewer."""
+        spare = (0, rank - len(basis))
         padded = mean, np.pad(basis, (spare, (0, 0))), np.pad(spread, spare), np.pad(limits, (spare, (0, 0)))
         return cls(*(np.ascontiguousarray(array[None], np.float32) for array in padded))
 
@@ -48,55 +46,25 @@ class LowRankModels(StoredArrays):
         """The models of all parts, in order."""
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-
-def bin_variance(flux: NDArray[np.float32], flux_error: NDArray[np.float32] | None) -> NDArray[np.float32]:
-    """A first estimate of each bin's noise variance, (n, bins); `UNMEASURED` in gaps.
-
-    Quoted errors scatter from bin to bin, and a bin whose error is low by chance would pass for a feature, so
-    they are averaged over nine bins; one that stands out from that average is kept. A star without errors
-    gets one variance, from the median size of its second differences.
-    """
-    error = (
-        np.full(flux.shape, np.nan, np.float32) if flux_error is None else np.array(flux_error, np.float32)
-    )
-    usable = (error > 0) & (error < np.inf)
-    for star in np.flatnonzero(~usable.any(axis=1)):
-        curvature = np.abs(np.diff(flux[star], 2))
-        curvature = curvature[np.isfinite(curvature)]
-        error[star] = max(np.median(curvature) / 0.6745 / 6**0.5 if len(curvature) else 1, 1e-5)
-    variance = np.empty_like(error)
-    _smooth_errors(flux, error, np.zeros((2, flux.shape[1] + 2 * _ERROR_SMOOTHING), np.float32), variance)
-    return variance
+    def spectra(self, which: NDArray[np.int64], coefficients: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(n, bins) what model ``which[i]`` gives for ``coefficients[i]``."""
+        spectra = self.mean[which]
+        _add_components(self.basis, which, coefficients, spectra)
+        return spectra
 
 
 @vector_kernel
-def _smooth_errors(
-    flux: NDArray[np.float32],
-    error: NDArray[np.float32],
-    work: NDArray[np.float32],
-    variance: NDArray[np.float32],
+def _add_components(
+    basis: NDArray[np.float32],
+    which: NDArray[np.int64],
+    coefficients: NDArray[np.float32],
+    spectra: NDArray[np.float32],
 ) -> None:
-    square, known = work[0], work[1]
-    zero, one = np.float32(0), np.float32(1)
-    for star in range(len(flux)):
-        for i in range(flux.shape[1]):
-            value = error[star, i]
-            measured = (value > zero) & (value < np.float32(1e6)) & (abs(flux[star, i]) < UNMEASURED)
-            square[i + _ERROR_SMOOTHING] = value * value if measured else zero
-            known[i + _ERROR_SMOOTHING] = one if measured else zero
-        for i in range(flux.shape[1]):
-            total = count = zero
-            for j in range(2 * _ERROR_SMOOTHING + 1):
-                total += square[i + j]
-                count += known[i + j]
-            own = np.float32(0.5) * square[i + _ERROR_SMOOTHING]
-            smooth = max(total / max(count, one), own, np.float32(_LEAST_VARIANCE))
-            variance[star, i] = smooth if known[i + _ERROR_SMOOTHING] > zero else UNMEASURED
-
-
-def typical_variance(variance: NDArray[np.float32]) -> NDArray[np.float64]:
-    """(n,) the harmonic mean of each star's variances, which gaps and bad bins hardly move."""
-    return 1 / (1 / variance).mean(axis=1).astype(float).clip(1e-6)
+    for star in range(len(spectra)):
+        for k in range(coefficients.shape[1]):
+            coefficient, component, total = coefficients[star, k], basis[which[star], k], spectra[star]
+            for i in range(len(total)):
+                total[i] += coefficient * component[i]
 
 
 def predict(
@@ -117,13 +85,14 @@ def predict(
 
     Returns
     -------
-    coefficients : (n, MAX_RANK)
+    coefficients : (n, rank)
     residual : (n, bins) flux minus prediction, zero in gaps
     """
-    coefficients = np.zeros((len(flux), MAX_RANK), np.float32)
+    rank = models.spread.shape[1]
+    coefficients = np.zeros((len(flux), rank), np.float32)
     residual = np.empty_like(flux)
     work = np.empty((2, flux.shape[1]), np.float32)
-    normal = np.empty((MAX_RANK, MAX_RANK + 1))
+    normal = np.empty((rank, rank + 1))
     arrays = (models.mean, models.basis, models.spread, models.limits)
     _predict(*arrays, which, flux, variance, float(noise_gain), work, normal, coefficients, residual)
     return coefficients, residual
@@ -153,13 +122,13 @@ def _predict(
             weight[i] = np.float32(1) / variance[star, i] if measured else zero
             left[i] = flux[star, i] - mean[model, i] if measured else zero
         rank = 0
-        while rank < MAX_RANK and spread[model, rank] > 0:
+        while rank < len(found) and spread[model, rank] > 0:
             for i in range(len(left)):
                 weighted[i] = weight[i] * basis[model, rank, i]
             for other in range(rank + 1):
                 normal[rank, other] = normal[other, rank] = _dot(weighted, basis[model, other])
             normal[rank, rank] += noise_gain / spread[model, rank]
-            normal[rank, MAX_RANK] = _dot(weighted, left)
+            normal[rank, -1] = _dot(weighted, left)
             rank += 1
         _solve_within(normal, rank, limits[model], found)
         for k in range(rank):
@@ -183,7 +152,7 @@ def _solve_within(
     # Projected Gauss-Seidel: the basis is orthonormal, so the system is nearly diagonal.
     for _ in range(_SWEEPS):
         for k in range(rank):
-            pull = normal[k, MAX_RANK]
+            pull = normal[k, -1]
             for other in range(rank):
                 pull -= normal[k, other] * solution[other]
             solution[k] = min(max(solution[k] + pull / normal[k, k], limits[k, 0]), limits[k, 1])

@@ -7,6 +7,8 @@ MOST_TRIMMED = 0.25
 
 _APART = 7.5  # Robust Mahalanobis distance.
 _ILL_FITTED = 5.0  # Robust standard deviations in the log of the misfit.
+_MOST_VISITS = 4
+_TIGHT = 0.15  # Of a member's median squared distance to the others.
 _STEPS = 4
 _NOISE_GAIN = 4.0  # A generous allowance for correlated noise.
 
@@ -36,6 +38,19 @@ def _robust_distance(coefficients: NDArray[np.float64], noise: NDArray[np.float6
         spread = np.maximum(spread, 1e-12)
         square = (((coefficients - center) @ axes) ** 2 / (spread[:, None] + extra_noise)).sum(axis=2)
     return np.sqrt(square[np.log(spread).sum(axis=1).argmin()])
+
+
+def repeats(coefficients: NDArray[np.float64], noise: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """(members,) those that only repeat several earlier ones, as the visits of one star do.
+
+    So tight a clump would pass for the core of its neighborhood, however odd it is.
+    """
+    length = (coefficients**2).sum(axis=1)
+    square = length[:, None] + length - 2 * coefficients @ coefficients.T
+    from_noise = _NOISE_GAIN * coefficients.shape[1] * (noise[:, None] + noise)
+    alike = square <= np.minimum(1.5 * from_noise, _TIGHT * np.median(square, axis=1, keepdims=True))
+    earlier = np.tril(alike, -1).sum(axis=1)
+    return np.asarray(earlier >= max(_MOST_VISITS, np.quantile(earlier, 0.6) + 1))
 
 
 def oddity(

@@ -42,11 +42,7 @@ def explanation_panel(why: Explanation, curves: Sequence[Curve] = ()) -> Spectra
         why.stretches
     )
     spans = [Span(one.low, one.high, WARM, "Departure") for one in why.stretches]
-    spans += [
-        Span(one.low, one.high, DARK_GRAY, "Defect")
-        for one in getattr(why, "defects", ())
-        if one.low < one.high
-    ]
+    spans += [Span(one.low, one.high, DARK_GRAY, "Defect") for one in why.defects if one.low < one.high]
     *others, own = curves or [Curve("Star", INK, why.flux)]
     shown = [*others, Curve("Expected", WARM, why.expected, symbol="broad"), own]
     return SpectraPanel(why.wavelength, shown, lower, "Residual (\N{GREEK SMALL LETTER SIGMA})", spans)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.analysis.known_columns import first_present, usual_columns
+from oddstar.analysis.known_columns import usual_columns
 from oddstar.atlas.atlas import Atlas
 from oddstar.atlas.selection import Selection
 from oddstar.errors import InputError
@@ -71,7 +71,7 @@ def choose_sample(
         raise InputError("No star meets the cut, so there is nothing to report.")
     if not 0 <= spectra <= MAX_SPECTRA:
         raise InputError(f"`spectra=` can be 0 to {MAX_SPECTRA}, not {spectra:,}.")
-    by = atlas.column(by or first_present(atlas, ["oddness"]) or "weirdness").name
+    by = atlas.column(by or atlas.ranking).name
     note = atlas.columns.user_columns["note"]
     if columns is None:
         shown = [*_usual(atlas, stars), *_used_in(cut, atlas)]

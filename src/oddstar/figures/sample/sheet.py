@@ -45,7 +45,7 @@ def _card(anchor: str, title: str, why: Explanation, unit: WavelengthUnit) -> Ca
     lines = [why.summary]
     if len(why.stretches) > 1:
         lines.append(f"All departures: {'; '.join(stretch.text for stretch in why.stretches)}.")
-    if defects := getattr(why, "defects", ()):
+    if defects := why.defects:
         lines.append(f"Defects: {'; '.join(defect.text for defect in defects)}.")
     return Card(anchor, title, why.verdict, [unit.reword(line) for line in lines], _INCHES, draw)
 

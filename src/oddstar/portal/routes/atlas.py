@@ -13,7 +13,7 @@ from oddstar.portal.responses import Answer
 from oddstar.portal.session import is_numeric
 from oddstar.spectra.lines import BY_IMPORTANCE, Line
 from oddstar.spectra.spectra import Origin
-from oddstar.work.groups import COLORS, MAX_NAME
+from oddstar.work.groups import MAX_NAME, PALETTE
 from oddstar.work.labels import MAX_LABEL, MAX_NOTE
 
 router = APIRouter()
@@ -108,13 +108,13 @@ def describe(request: Request, owner: IsOwner) -> Description:
         reports_selection=owner and request.app.state.access.embedded,
         columns=_columns(atlas),
         user_columns=columns.user_columns,
-        ranking=presets.ranking(atlas),
+        ranking=atlas.ranking,
         presets=presets.presets(atlas),
         table_columns=presets.table_columns(atlas),
         examples=presets.example_cuts(atlas),
         groups=_groups(atlas),
         labels=_labels(atlas),
-        palette=list(COLORS),
+        palette=list(PALETTE),
         wavelength=atlas.stars.wavelength.tolist(),
         lines=BY_IMPORTANCE,
         limits=Limits(),

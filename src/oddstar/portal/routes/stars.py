@@ -92,7 +92,7 @@ def star(question: OneStar, build: Current) -> Star:
     return Star(
         source_id=source_id,
         values=values,
-        ranks=_ranks(values),
+        ranks=_ranks(values, atlas.scores),
         links=[Link(title=title, url=url) for title, url in star_links(atlas.stars, int(rows[0])).items()],
         flux=curve(near.flux),
         flux_error=None if near.flux_error is None else curve(near.flux_error),
@@ -113,7 +113,7 @@ def explanation(question: OneStar, build: Current) -> Explanation:
         expected=curve(found.expected),
         residual=curve(per_bin),
         significance=curve(per_stretch),
-        defects=list(map(Defect.model_validate, getattr(found, "defects", ()))),
+        defects=list(map(Defect.model_validate, found.defects)),
         stretches=list(map(Stretch.model_validate, found.stretches)),
         forest=list(map(Stretch.model_validate, found.forest)),
     )
@@ -126,9 +126,9 @@ def gallery(question: GalleryQuestion, build: Current) -> list[Tile]:
     return [Tile(source_id=i, flux=curve(near.flux), median=curve(near.stack.median)) for i, near in stars]
 
 
-def _ranks(values: dict[str, Any]) -> list[Rank]:
+def _ranks(values: dict[str, Any], scores: list[str]) -> list[Rank]:
     spread = (values["weirdness_rank_best"], values["weirdness_rank_worst"])
     return [
-        Rank(by="weirdness", rank=values["weirdness_rank"], range=spread),
-        Rank(by="surprise", rank=values["surprise_rank"]),
+        Rank(by=name, rank=values[f"{name}_rank"], range=spread if name == "weirdness" else None)
+        for name in sorted(scores, key=lambda name: name != "oddness")
     ]

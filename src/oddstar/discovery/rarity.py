@@ -1,0 +1,116 @@
+"""Rarity: how few stars are like this one.
+
+Stars are points in the model of the whole survey, where each bin has counted by its error and defects have
+not counted. A rare class lies far from the nearest thirtieth or eighth of the survey. A star just off the
+ordinary sequence has fewer stars around it than its neighbors have.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddstar.kernels import vector_kernel
+from oddstar.metric.stored import StoredArrays
+from oddstar.threads import map_chunks
+
+CROWD_STARS = 2000
+
+_SCALES = (1 / 30, 1 / 8)  # Of the survey.
+_NEAREST_ORDINARY = 30
+_CONTRAST_RANK = 6
+_CONTRAST_SCALES = (1 / 70, 1 / 14)  # The crowding of a star, and the stars with which that is compared.
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd(StoredArrays):
+    """A fair sample of a survey."""
+
+    coefficients: NDArray[np.float32]
+    """(rank, stars)"""
+    standard: NDArray[np.float32]
+    """(rank,) divides the first few coefficients, so that each counts as much; zero for the others."""
+    sparseness: NDArray[np.float32]
+    """(stars,) the log of each one's distance to its nearest stars, in those standard units."""
+
+    @classmethod
+    def of(
+        cls, coefficients: NDArray[np.float32], noise: NDArray[np.float32], spread: NDArray[np.float32]
+    ) -> Self:
+        """From (n, rank) coefficients, their (n,) noise variance, and the survey's spread in each."""
+        standard = np.where(np.arange(len(spread)) < _CONTRAST_RANK, 1 / spread, 0).astype(np.float32)
+        crowd = cls(np.ascontiguousarray(coefficients.T), standard, np.zeros(len(coefficients), np.float32))
+        own = map_chunks(
+            lambda rows: crowd._contrast(coefficients[rows], noise[rows]), len(coefficients), 256
+        )
+        return replace(crowd, sparseness=np.concatenate(own).astype(np.float32))
+
+    def distances(
+        self, coefficients: NDArray[np.float32], scale: NDArray[np.float32] | None = None
+    ) -> NDArray[np.float32]:
+        """(n, stars) from some stars to those of the sample."""
+        distances = np.zeros((len(coefficients), len(self.sparseness)), np.float32)
+        _distances(
+            np.ascontiguousarray(coefficients),
+            self.coefficients,
+            np.ones_like(self.standard) if scale is None else scale,
+            distances,
+        )
+        return distances
+
+    def statistics(
+        self, coefficients: NDArray[np.float32], noise: NDArray[np.float32]
+    ) -> NDArray[np.float64]:
+        """(n, scales + 1) the log of the mean distance to the nearest at each scale, and the contrast."""
+        ordered = self._nearest(self.distances(coefficients), _SCALES[-1])
+        means = [self._log_mean(ordered, scale, noise * len(self.standard)) for scale in _SCALES]
+        return np.column_stack([*means, self._contrast(coefficients, noise)]).astype(float)
+
+    def departures(
+        self, coefficients: NDArray[np.float32], ordinary: NDArray[np.bool_]
+    ) -> NDArray[np.float32]:
+        """(n, rank) unit vectors to some stars from the nearest of the sample's `ordinary` stars."""
+        nearest = np.argsort(np.where(ordinary, self.distances(coefficients), np.inf), axis=1, kind="stable")
+        away = coefficients - self.coefficients.T[nearest[:, :_NEAREST_ORDINARY]].mean(axis=1)
+        return np.asarray(away / (np.sqrt((away**2).sum(axis=1, keepdims=True)) + np.float32(1e-20)))
+
+    def _contrast(self, coefficients: NDArray[np.float32], noise: NDArray[np.float32]) -> NDArray[np.float64]:
+        distances = self.distances(coefficients, self.standard)
+        ordered = self._nearest(distances, _CONTRAST_SCALES[1])
+        around = distances <= ordered[:, -1:]
+        own = self._log_mean(ordered, _CONTRAST_SCALES[0], noise * (self.standard**2).sum())
+        return np.asarray(own - (around * self.sparseness).sum(axis=1) / around.sum(axis=1))
+
+    def _log_mean(
+        self, ordered: NDArray[np.float32], scale: float, noise: NDArray[np.float32]
+    ) -> NDArray[np.float32]:
+        """Of the nearest distances, less the squared distance by which its `noise` has moved each star."""
+        square = ordered[:, : self._count(scale)].mean(axis=1) ** 2 + np.float32(1e-18)
+        return np.asarray(np.log(square / (1 + 2 * noise / square)) / 2)
+
+    def _count(self, scale: float) -> int:
+        return min(max(round(scale * len(self.sparseness)), 5), len(self.sparseness) - 1)
+
+    def _nearest(self, distances: NDArray[np.float32], scale: float) -> NDArray[np.float32]:
+        """In order, but for the very nearest, which is the star itself if it is in the sample."""
+        count = self._count(scale)
+        return np.sort(np.partition(distances, count, axis=1)[:, : count + 1], axis=1)[:, 1:]
+
+
+@vector_kernel
+def _distances(
+    points: NDArray[np.float32],
+    others: NDArray[np.float32],
+    scale: NDArray[np.float32],
+    distances: NDArray[np.float32],
+) -> None:
+    for star in range(len(points)):
+        row = distances[star]
+        for k in range(len(scale)):
+            if scale[k] > 0:
+                own, values, factor = points[star, k], others[k], scale[k] ** 2
+                for i in range(len(row)):
+                    row[i] += factor * (values[i] - own) ** 2
+        for i in range(len(row)):
+            row[i] = np.sqrt(row[i])
