@@ -11,9 +11,11 @@ from typer.testing import CliRunner
 
 import oddstar
 from oddstar.cli.app import app
+from oddstar.discovery.explanation import Defect
 from oddstar.errors import InputError
 from oddstar.figures.labels import unit_named
 from oddstar.figures.methods import without_advice
+from oddstar.figures.panels.curves import explanation_panel
 from oddstar.figures.sample.choice import choose_sample
 from oddstar.figures.sample.listing import listing
 from oddstar.simulate.survey import simulate
@@ -87,6 +89,14 @@ def test_the_report_has_the_last_audit_of_its_cut_and_else_says_that_there_is_no
         f"{found} of {trials}" in words for found, trials in audit.completeness["recovered", "trials"].rows()
     )
     assert (tmp_path / "figure-03.pdf").exists()
+
+
+def test_a_stars_defects_are_shaded_if_they_lie_at_a_wavelength(atlas):
+    defects = Defect("cosmic ray", 650.0, 650.1, ""), Defect("ripple", np.nan, np.nan, "")
+    why = replace(atlas.explain(atlas.stars.source_id[0]), defects=defects)
+    assert [(span.low, span.high) for span in explanation_panel(why).spans if span.name == "Defect"] == [
+        (650, 650.1)
+    ]
 
 
 def test_a_rank_is_listed_from_its_first(atlas):

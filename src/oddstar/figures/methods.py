@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from oddstar.atlas.atlas import Atlas
+from oddstar.discovery.verdicts import POSSIBLE, RARE, SIGNIFICANT
 from oddstar.figures.exhibits import Section, Table
 from oddstar.figures.labels import WavelengthUnit
 from oddstar.spectra.spectra import Origin
@@ -104,7 +105,8 @@ def _scores(atlas: Atlas) -> str:
     if "oddness" not in atlas.scores:
         return (
             "Surprise is how badly a star is predicted by a low-rank model of stars like it, in sigma, "
-            "allowing for the many wavelengths and widths that were searched."
+            "allowing for the many wavelengths and widths that were searched. It is that of the version "
+            "that built the atlas; any verdict here is the present version's, and need not agree with it."
         )
     return (
         "Each spectrum was predicted by a low-rank model of similar stars, with every bin weighted by its "
@@ -115,7 +117,8 @@ def _scores(atlas: Atlas) -> str:
         "is the strongest evidence of surprise, rarity and double lines. All three are in sigma by the "
         "distribution of this survey's own stars of like noise, and so rank stars within this atlas only. "
         "The sigma quoted for a single departure is against its noise and the prediction's error, with no "
-        "allowance for the search."
+        f"allowance for the search. A feature is called real from a surprise of {SIGNIFICANT:g} and possible "
+        f"from {POSSIBLE:g}, and a star rare from a rarity of {RARE:g}."
     )
 
 

@@ -36,9 +36,9 @@ def neighborhood_panel(star: Neighborhood, *, bands: bool = True) -> SpectraPane
 
 def explanation_panel(why: Explanation, curves: Sequence[Curve] = ()) -> SpectraPanel:
     """A star with what was expected of it, over its residual. `curves` end with the star's own."""
-    per_bin, per_stretch = residuals(why)
-    lower = [Curve("", INK, per_bin)]
-    lower += [Curve("Significance of a whole departure", WARM, per_stretch, symbol="bar")] * bool(
+    residual, significance = residuals(why)
+    lower = [Curve("", INK, residual)]
+    lower += [Curve("Significance, to which a departure is scaled", WARM, significance, symbol="bar")] * bool(
         why.stretches
     )
     spans = [Span(one.low, one.high, WARM, "Departure") for one in why.stretches]

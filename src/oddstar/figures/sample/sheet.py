@@ -24,7 +24,7 @@ def sheet(sample: Sample, unit: WavelengthUnit) -> Section:
     exhibits: list[Exhibit] = [
         f"{which} of the table, in black, over the spectrum expected from similar stars (for a rare star, "
         "from the nearest ordinary ones), in orange. Below is their difference over the noise of one bin. "
-        "Departures are shaded orange, and each has a bar at its significance, "
+        "Departures are shaded orange. There the curve is scaled to peak at their significance (the bar), "
         "which weighs all its bins together and allows for the prediction's own error. "
         "Defects are shaded gray. A narrow main departure is enlarged at the right."
     ]

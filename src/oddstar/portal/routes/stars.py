@@ -66,7 +66,7 @@ class Explanation(Answer):
     summary: str
     expected: Curve
     residual: Curve
-    """Flux minus expected, over the noise of one bin."""
+    """Flux minus expected in sigma; see `oddstar.discovery.residuals`."""
     significance: Curve
     """Within each stretch, the sigma that its text gives."""
     stretches: list[Stretch]
