@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
@@ -35,17 +35,23 @@ def map_threads(function: Callable[[T], R], items: Iterable[T], /) -> Iterator[R
         yield from map(function, items)
         return
     threads = thread_count()
+    with ThreadPoolExecutor(threads, _POOL_NAME) as pool:
+        yield from map_ahead(pool, function, items, 2 * threads)
+
+
+def map_ahead(pool: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
+    """Yield ``function(item)`` in order, while a pool works on up to `ahead` more."""
     pending: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(threads, _POOL_NAME)
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in pending:
+            future.cancel()
 
 
 def chunks(count: int, size: int) -> list[slice]:

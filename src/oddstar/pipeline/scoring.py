@@ -1,7 +1,7 @@
 """Judging new spectra against a built atlas, without changing it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,15 @@ from oddstar.errors import InputError
 from oddstar.formats.reading import ReadOptions
 from oddstar.pipeline.catalog_join import Catalogs, are_gaia_ids, load_catalogs
 from oddstar.pipeline.catalog_match import FILE
-from oddstar.pipeline.ingest.inputs import Input, Inputs, describe, find_inputs, input_paths, saved_catalogs
+from oddstar.pipeline.ingest.inputs import (
+    Input,
+    Inputs,
+    describe,
+    find_inputs,
+    input_paths,
+    map_for,
+    saved_catalogs,
+)
 from oddstar.pipeline.ingest.prepare import Batch, ReadPlan, prepare_sources
 from oddstar.pipeline.ingest.snr import FROM_SPECTRUM, IS_BELOW_CUT, SNR_COLUMNS, first_known, offered_snr
 from oddstar.pipeline.prepared_scoring import Scorer
@@ -59,6 +67,7 @@ def score(
     sources = find_inputs(
         inputs if isinstance(inputs, Spectra) else paths, [stars.path, *named], reading.options
     )
+    reading = replace(reading, map_sources=map_for(sources))
     files = _NewFiles(stars, Scorer(stars, neighbors, measure), catalogs, resample)
     with track("Scoring", sum(source.size for source in sources)) as advance:
         tables = [files.table(group) for group in files.groups(reading, sources, advance)]

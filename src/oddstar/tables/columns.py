@@ -50,7 +50,10 @@ def as_column(name: str, values: Any) -> pl.Series:
         return values
     array = np.ma.asanyarray(values)
     data = _plain_values(np.asarray(array.data, array.dtype.newbyteorder("=")))
-    column = clean_column(pl.Series(name, data, strict=False))
+    column = pl.Series(name, data, strict=False, nan_to_null=True)
+    # Cleaning costs more than reading a file of one star, so it is left out where it has nothing to do.
+    is_clean = not isinstance(data, list) and (data.dtype.kind != "U" or (data != "").all())
+    column = plain_column(column) if is_clean else clean_column(column)
     return column.scatter(np.flatnonzero(array.mask), None) if np.ma.is_masked(array) else column
 
 

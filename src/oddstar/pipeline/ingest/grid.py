@@ -1,9 +1,9 @@
 """Choosing the atlas's one grid of wavelengths, from the stars of a sample of the input files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,20 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.pipeline.catalog_join import Catalogs
-from oddstar.pipeline.ingest.inputs import Input, describe, is_large, read_batches, shuffled
+from oddstar.pipeline.ingest.inputs import Input, describe, is_large, map_for, read_batches, shuffled
 from oddstar.pipeline.settings import BuildSettings
 from oddstar.spectra.bad_bins import without_bad_bins
 from oddstar.spectra.preparation import RVS_WINDOW, flux_levels, is_unnormalized, velocities_to_apply
 from oddstar.spectra.resampling import COVERAGE, common_grid, find_bins, rest_wavelength, same_grid
 from oddstar.spectra.spectra import Spectra
-from oddstar.threads import map_threads
 
 SAMPLED_FILES = 2000
 _RVS_FILES = 4
 """If this many files are all Gaia RVS on one grid, no more are looked at."""
 _VELOCITIES = 32
 _LEVELS_TO_JUDGE = 20
+_KEPT_VALUES = 10_000
+"""A sampled file with no more flux values than this is kept in memory, and not read again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +37,22 @@ class _Glimpse:
     gaia_rvs: bool
     levels: NDArray[Any]
     """Median fluxes, if no normalization is planned."""
+    whole_file: tuple[Input, Spectra] | None = None
 
 
-def choose_grid(sources: Sequence[Input], settings: BuildSettings, catalogs: Catalogs) -> NDArray[np.float64]:
-    """The grid that most of these stars have, within the window, or else a common one."""
+def choose_grid(
+    sources: Sequence[Input], settings: BuildSettings, catalogs: Catalogs, kept: dict[Input, Spectra]
+) -> NDArray[np.float64]:
+    """The grid that most of these stars have, within the window, or else a common one.
+
+    Small files that it reads are added to `kept`.
+    """
     seen = _sample(sources, settings, catalogs, whole=False)
     if not seen:
         raise _why_unreadable(sources, settings, catalogs)
     if not _share_a_grid(seen) and any(map(is_large, sources)):
         seen = _sample(sources, settings, catalogs, whole=True) or seen
+    kept.update(glimpse.whole_file for glimpse in seen if glimpse.whole_file)
     levels = np.concatenate([glimpse.levels for glimpse in seen])
     if len(levels) >= _LEVELS_TO_JUDGE and is_unnormalized(levels).mean() > 0.5:
         raise not_normalized(describe(sources), f"its median is about {np.nanmedian(levels):.3g}, not 1")
@@ -78,7 +86,7 @@ def _sample(
     sources: Sequence[Input], settings: BuildSettings, catalogs: Catalogs, whole: bool
 ) -> list[_Glimpse]:
     """Of the readable files. A large one shows only its first batch unless it is read `whole`."""
-    tried = map_threads(partial(_glimpses, settings, catalogs, whole), shuffled(sources))
+    tried = map_for(sources)(partial(_glimpses, settings, catalogs, whole), shuffled(sources))
     readable = (found for found in tried if not isinstance(found, InputError))
     seen = [glimpse for found in islice(readable, _RVS_FILES) for glimpse in found]
     if not (all(glimpse.gaia_rvs for glimpse in seen) and _share_a_grid(seen)):
@@ -105,14 +113,16 @@ def _rest_grids(seen: Sequence[_Glimpse]) -> Iterator[tuple[NDArray[np.float64],
 def _glimpses(
     settings: BuildSettings, catalogs: Catalogs, whole: bool, source: Input
 ) -> list[_Glimpse] | InputError:
-    found = (
-        _glimpse(settings, catalogs, source.name, batch) for batch in read_batches(source, settings.read)
-    )
-    usable = (glimpse for glimpse in found if len(glimpse.velocity))
     try:
+        batches = read_batches(source, settings.read)
+        first = [] if is_large(source) else list(islice(batches, 2))
+        found = (_glimpse(settings, catalogs, source.name, batch) for batch in chain(first, batches))
+        usable = (glimpse for glimpse in found if len(glimpse.velocity))
         seen = list(islice(usable, 1 if is_large(source) and not whole else SAMPLED_FILES))
     except InputError as error:
         return error
+    if seen and len(first) == 1 and first[0].flux.size <= _KEPT_VALUES:
+        return [replace(seen[0], whole_file=(source, first[0]))]
     return seen or InputError(f"{source.name} holds no spectrum with any flux.")
 
 

@@ -16,17 +16,20 @@ from oddstar.formats.column_names import refuse_repeats
 from oddstar.formats.reading import ReadOptions, Source, find_sources, read_source
 from oddstar.formats.sources import path_list
 from oddstar.formats.wavelengths import like_angstroms
+from oddstar.processes import map_processes
 from oddstar.spectra.ids import parse_ids
 from oddstar.spectra.preparation import checksums
 from oddstar.spectra.spectra import Origin, Spectra
 from oddstar.store.stages import digest
 from oddstar.tables.catalog import find_catalogs
-from oddstar.threads import chunks
+from oddstar.threads import TaskMap, chunks, map_threads
 
 Inputs = Spectra | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _BATCH_STARS = 2048
 _LARGE_SOURCE = 32e6
+_SMALL_SOURCE = 2e6
+_MANY_SOURCES = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +88,12 @@ def read_batches(source: Input, options: ReadOptions) -> Iterator[Spectra]:
 def is_large(source: Input) -> bool:
     """Large inputs are streamed. Others are read whole, several at a time."""
     return source.size > _LARGE_SOURCE
+
+
+def map_for(sources: Sequence[Input]) -> TaskMap:
+    """Small files are mostly headers, which threads parse only in turn. Many repay starting processes."""
+    are_small = sum(source.size for source in sources) < _SMALL_SOURCE * len(sources)
+    return map_processes if are_small and len(sources) >= _MANY_SOURCES else map_threads
 
 
 def shuffled(sources: Sequence[Input]) -> list[Input]:

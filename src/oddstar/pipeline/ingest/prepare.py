@@ -1,7 +1,7 @@
 """Reading and preparing one source, with a log that has a line for every row that was read."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -30,6 +30,10 @@ class ReadPlan:
     catalogs: Catalogs
     """The catalog's S/N and velocities."""
     min_snr: float | None
+    map_sources: TaskMap = map_threads
+    """Runs the reading of those that are not large."""
+    already_read: dict[Input, Spectra] = field(default_factory=dict)
+    """Sources of one batch that need not be read again. Each is dropped when it is used."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +57,8 @@ def prepare_sources(
     reading: ReadPlan, sources: Sequence[Input], advance: Advance
 ) -> Iterator[tuple[Input, Iterator[Batch]]]:
     """Each source with its batches, which raise an `InputError` if it is bad. Progress is in bytes."""
-    small = [source for source in sources if not is_large(source)]
-    ahead = map_threads(partial(_prepare_whole, reading), small)
+    small = [(source, reading.already_read.pop(source, None)) for source in sources if not is_large(source)]
+    ahead = reading.map_sources(partial(_prepare_whole, replace(reading, already_read={})), small)
     for source in sources:
         batches = prepare_source(reading, source, map_threads) if is_large(source) else next(ahead)
         yield source, _reporting(batches, source.size, advance)
@@ -66,8 +70,11 @@ def prepare_source(reading: ReadPlan, source: Input, run: TaskMap = map) -> Iter
     yield from run(partial(_prepare_batch, reading, source.name), batches)
 
 
-def _prepare_whole(reading: ReadPlan, source: Input) -> list[Batch] | InputError:
+def _prepare_whole(reading: ReadPlan, task: tuple[Input, Spectra | None]) -> list[Batch] | InputError:
+    source, spectra = task
     try:
+        if spectra is not None:
+            return [_prepare_batch(reading, source.name, spectra)]
         return list(prepare_source(reading, source))
     except InputError as error:
         return error

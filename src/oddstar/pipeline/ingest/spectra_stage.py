@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from oddstar.errors import InputError
 from oddstar.pipeline.catalog_join import Catalogs, with_files
 from oddstar.pipeline.ingest.grid import SAMPLED_FILES, are_on_grid, choose_grid
-from oddstar.pipeline.ingest.inputs import Input, identity
+from oddstar.pipeline.ingest.inputs import Input, identity, map_for
 from oddstar.pipeline.ingest.prepare import ReadPlan
 from oddstar.pipeline.ingest.snr import SNR_COLUMNS
 from oddstar.pipeline.ingest.spectra_folders import (
@@ -29,6 +29,7 @@ from oddstar.pipeline.workers import Workers
 from oddstar.progress import say, track
 from oddstar.spectra.ids import ids_to_numpy
 from oddstar.spectra.preparation import Preparation, masked_bins
+from oddstar.spectra.spectra import Spectra
 from oddstar.store.arrays import WAVELENGTH
 from oddstar.store.manifest import Manifest, stage_names
 from oddstar.store.stages import Stage, Stages, digest, read_parquet
@@ -143,6 +144,7 @@ def plan_ingest(
     earlier = [stage for stage in stages.of_kind(KIND) if stage.name in published]
     read_before, identified = _files_of(earlier), {identity(source): source for source in sources}
     catalogs = catalogs.only([*SNR_COLUMNS, settings.velocity_column])
+    kept: dict[Input, Spectra] = {}
     if (
         previous
         and earlier
@@ -156,16 +158,24 @@ def plan_ingest(
         )
         new = [source for key, source in identified.items() if key not in read_before]
         if not are_on_grid(new, wavelength, settings, catalogs):
-            fresh = choose_grid(sources, settings, catalogs)
+            fresh = choose_grid(sources, settings, catalogs, kept)
             # Beyond the sample's size any grid is a matter of chance, and not worth reading all files again.
             inherited = len(sources) > SAMPLED_FILES and _differ_slightly(wavelength, fresh)
             wavelength = wavelength if inherited else fresh
     else:
-        wavelength, inherited = choose_grid(sources, settings, catalogs), False
+        wavelength, inherited = choose_grid(sources, settings, catalogs, kept), False
     if np.count_nonzero(~masked_bins(wavelength, settings.mask)) < 2:
         raise InputError(f"`mask=` leaves nothing of the window, {wavelength[0]:g} to {wavelength[-1]:g} nm.")
     preparation = Preparation(wavelength, settings.normalize, settings.shift, settings.mask)
-    reading = ReadPlan(settings.read, preparation, settings.velocity_column, catalogs, settings.min_snr)
+    reading = ReadPlan(
+        settings.read,
+        preparation,
+        settings.velocity_column,
+        catalogs,
+        settings.min_snr,
+        map_for(sources),
+        {} if workers.cluster else kept,
+    )
     made_from = {"choices": choices, "grid": digest(wavelength)}
     return Ingest(stages, workers, identified, reading, made_from, published, inherited)
 
