@@ -66,7 +66,12 @@ def features(atlas: Atlas, scratch: Path) -> list[Feature]:
         Feature("Mutual ranks", ["mutual", *ids], lambda a: a.mutual_ranks(ids), ("mutual-ranks", {})),
         Feature("Explain", ["explain", star], lambda a: a.explain(star), ("explanation", one)),
         Feature("Families", ["families"], lambda a: a.families(), ("families", {})),
-        Feature("More like", ["more-like", star], lambda a: a.more_like(star), ("more-like", one)),
+        Feature(
+            "More like",
+            ["more-like", star],
+            lambda a: a.more_like(star),
+            ("more-like", {"where": f"source_id = '{star}'"}),
+        ),
         Feature("Queue", ["queue"], lambda a: a.queue(), ("queue", {"by": None})),
         Feature(
             "Classify",

@@ -117,6 +117,7 @@ def time_browser(path: str, repeats: int) -> None:
     with serving(path) as (url, _), chromium() as browser:
         results = [("First picture", 1500, [first_picture(browser, url) for _ in range(5)])]
         tab = Visit(browser.new_context(viewport=WINDOW), url)
+        tab.tab("Spectra")
         results += time_gestures(tab, atlas, repeats)
     if tab.faults:
         sys.exit(f"The page reported: {tab.faults}")

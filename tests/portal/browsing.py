@@ -1,10 +1,11 @@
 """The portal's page as a user works it: by its labels, its axes and a real mouse."""
 
+import json
 import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 import numpy as np
 from playwright.sync_api import sync_playwright
@@ -32,6 +33,13 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
         yield browser
         browser.close()
+
+
+def opening_on(tab, url):
+    """A link that opens a tab, unless it has a view of its own."""
+    if "view=" in url:
+        return url
+    return f"{url}{'&' if '#' in url else '#'}view={quote(json.dumps({'tab': tab}))}"
 
 
 class Visit:
@@ -80,8 +88,10 @@ class Visit:
         )
         self.settle()
 
-    def tab(self, name):
-        self.page.get_by_role("tab", name=name).click()
+    def tab(self, *names):
+        """Open a tab, and then one of its tools."""
+        for name in names:
+            self.page.get_by_role("tab", name=name, exact=True).click()
         self.settle()
 
     def press(self, *keys):

@@ -11,7 +11,7 @@ from oddstar.portal.access import Access
 from oddstar.portal.app import create_app
 from oddstar.portal.server import Server
 from oddstar.portal.session import Served
-from tests.portal.browsing import Visit, chromium
+from tests.portal.browsing import Visit, chromium, opening_on
 
 expect.set_options(timeout=30_000)  # For a busy machine.
 
@@ -24,16 +24,16 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """``visit(url)`` opens a page in a fresh profile. Any fault on any page fails the test."""
+    """``visit(url)`` opens Spectra in a fresh profile. Any fault on any page fails the test."""
     visits = []
 
-    def open_page(url, like=None, **options):
+    def open_page(url, like=None, tab="spectra", **options):
         context = (
             like.page.context
             if like
             else browser.new_context(viewport={"width": 1280, "height": 720}, **options)
         )
-        visits.append(Visit(context, url))
+        visits.append(Visit(context, opening_on(tab, url) if tab else url))
         return visits[-1]
 
     yield open_page

@@ -25,6 +25,7 @@ CHANGES = [
     ("POST", "audit", {"where": "surprise > 4"}),
     ("PUT", "measurements", {"kind": "slope"}),
     ("DELETE", "measurements", {"name": "slope"}),
+    ("POST", "recipe", {}),
     ("POST", "crossmatch", {}),
     ("POST", "samp", {}),
     ("PUT", "notebook", {}),

@@ -145,12 +145,12 @@ def test_real_stars_with_text_ids_and_no_errors_or_gaia_columns_work_too(
     assert pl.read_csv(io.BytesIO(content))["source_id"].to_list() == atlas.select(cut).source_id.tolist()
 
     tab.tab("Table")
-    giant = atlas.select(cut).page(descending=False)["source_id"][0]
-    tab.page.get_by_role("columnheader", name="weirdness").get_by_role("button").click()
+    giant = atlas.select(cut).page("oddness", descending=False)["source_id"][0]
+    tab.page.get_by_role("columnheader", name="oddness").get_by_role("button").click()
     tab.click(giant)
     assert tab.open_star == giant
     np.testing.assert_allclose(deepest_lines_on_screen(tab, 3), CA_TRIPLET, atol=0.06)
     assert "Ident=HD" in tab.page.get_by_role("link", name="SIMBAD", exact=True).get_attribute("href")
-    for name in ("Review", "Compare", "Families", "Measure"):
+    for name in ("Review", "Compare", "Find", "Measure"):
         tab.tab(name)
         expect(tab.page.get_by_role("alert")).to_have_count(0)

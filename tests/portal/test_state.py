@@ -77,12 +77,12 @@ def test_each_group_shows_in_its_own_color_inside_another_and_when_just_saved(st
 
 def test_found_groups_outlast_a_tab_but_not_a_cut_and_are_saved_once(owner, mine):
     found = mine.find_groups()
-    owner.tab("Find groups")
+    owner.tab("Find", "Groups")
     owner.click("Find groups")
     listed = owner.region("Groups on the map").locator(".item")
     listed.last.click()
     owner.tab("Table")
-    owner.tab("Find groups")
+    owner.tab("Find", "Groups")
     expect(listed).to_have_text([f"{len(group.selection):,}{group.description}" for group in found])
     owner.click("Save all")
     owner.click("Save all")

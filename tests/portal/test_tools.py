@@ -56,10 +56,10 @@ def test_a_window_dragged_on_a_spectrum_and_the_standard_measurements_become_col
     expect(owner.region("Stacked spectra").locator(".legend")).to_contain_text("model.txt")
 
 
-def test_families_explanations_and_look_alikes_are_pythons(owner, writable_atlas_path):
+def test_families_and_explanations_are_pythons(owner, writable_atlas_path):
     atlas = oddstar.open(writable_atlas_path)
     family = atlas.families()[0]
-    owner.tab("Families")
+    owner.tab("Find")
     owner.page.get_by_role("button", name=f"Family 1 {len(family)} star").click()
     owner.click("Review the selection")
     assert owner.selected == len(family)
@@ -69,8 +69,6 @@ def test_families_explanations_and_look_alikes_are_pythons(owner, writable_atlas
     expect(details).to_contain_text(
         f"{values['weirdness_rank_best']:,} to {values['weirdness_rank_worst']:,}"
     )
-    owner.click("More like this")
-    assert set(atlas.select(owner.where).source_id) == set(atlas.more_like(star)["source_id"])
 
 
 def test_a_lasso_keeps_its_stars_through_a_rebuild_and_the_page_offers_the_new_maps(
@@ -121,7 +119,7 @@ def test_identical_groups_and_mutual_ranks_are_pythons(connect, atlas):
     listed = [(one["cut"], one["size"]) for one in client.post("identical-groups").json()]
     assert listed == identical.select("cut", "stars").rows()
     pairs = client.post("mutual-ranks", json={"where": "bp_rp > 1", "count": 4}).json()
-    expected = atlas.mutual_ranks(atlas.top(4, where="bp_rp > 1")["source_id"])
+    expected = atlas.mutual_ranks(atlas.top(4, "weirdness", where="bp_rp > 1")["source_id"])
     assert [(int(p["source_id"]), int(p["other_id"]), p["rank"]) for p in pairs] == expected[
         :, [0, 1, 3]
     ].rows()

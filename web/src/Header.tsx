@@ -35,9 +35,9 @@ const KEYS = [
 
 /** Each works on this atlas. */
 function exampleCuts(): string[] {
-  const { examples, ranking, groups, user_columns: own } = atlas.value;
+  const { example_cut, ranking, groups, user_columns: own } = atlas.value;
   return [
-    examples[0].cut,
+    example_cut,
     `${ranking}_rank BETWEEN 1 AND 99 AND ${own.label} IS NULL`,
     `${own.star_class} IN ('Mira', 'S star') OR ${own.note} LIKE '%Li%'`,
     ...groups.slice(0, 1).map(({ name }) => `NOT in_group('${name.replaceAll("'", "''")}')`),

@@ -4,6 +4,7 @@ import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/plots.css";
 import "./styles/lists.css";
+import "./styles/learning.css";
 import { render } from "preact";
 import { App, Failure } from "./App";
 import { followKeys } from "./review/keys";

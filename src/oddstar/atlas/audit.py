@@ -44,6 +44,8 @@ class Audit:
     known: str | None
     recall: Share | None
     """The stars of the cut `known` that are in the sample."""
+    star_class: str | None
+    """The class that confirms a drawn star. Without one, a thumb up does."""
     drawn: NDArray[Any] = field(repr=False)
     """Ids of a random sample of the stars, to review."""
     unreviewed: NDArray[Any] = field(repr=False)
@@ -162,6 +164,7 @@ def _with_purity(columns: Columns, cut: str, sample: Mask, kept: dict[str, Any])
         ),
         known=kept["known"],
         recall=kept["recall"] and Share.of(*kept["recall"]),
+        star_class=kept["star_class"],
         drawn=ids[drawn],
         unreviewed=ids[drawn[~reviewed]],
         purity=Share.of(confirmed.sum(), reviewed.sum(), int((~reviewed).sum())) if reviewed.any() else None,

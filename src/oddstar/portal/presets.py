@@ -38,14 +38,8 @@ class Preset:
     """The name of the map that this is."""
 
 
-@dataclass(frozen=True)
-class Example:
-    title: str
-    cut: str
-
-
 def presets(atlas: Atlas) -> list[Preset]:
-    """The first two are the page's first view."""
+    """The first two are the page's first view. A plot that lacks most stars comes late."""
     planes = {name: map_columns(atlas.stars, name) for name in atlas.stars.maps}
     maps = [
         Preset(f"Map: {name}" if number else "Map", PanelAxis(x), PanelAxis(y), map=name)
@@ -55,6 +49,7 @@ def presets(atlas: Atlas) -> list[Preset]:
     others = [
         Preset("Color-magnitude diagram", PanelAxis("bp_rp"), PanelAxis("abs_g", flip=True)),
         Preset("Teff-log g", PanelAxis(temperature, flip=True, log=True), PanelAxis(gravity, flip=True)),
+        Preset("Rarity and surprise", PanelAxis("rarity"), PanelAxis("surprise")),
         Preset("Weirdness and surprise", PanelAxis("weirdness"), PanelAxis("surprise")),
         Preset("Galactic X-Y", PanelAxis("galactic_x"), PanelAxis("galactic_y"), equal=True, sun=True),
         Preset("Galactic X-Z", PanelAxis("galactic_x"), PanelAxis("galactic_z"), equal=True, sun=True),
@@ -64,6 +59,7 @@ def presets(atlas: Atlas) -> list[Preset]:
     present = [
         plot for plot in others if all(first_present(atlas, [axis.column]) for axis in (plot.x, plot.y))
     ]
+    present.sort(key=lambda plot: 2 * atlas.column(plot.y.column).count() < len(atlas))
     return [maps[0], *present, *maps[1:]]
 
 
@@ -72,8 +68,8 @@ def table_columns(atlas: Atlas) -> list[str]:
     return [*usual_columns(atlas), *list(atlas.columns.user_names)[1:]]
 
 
-def example_cuts(atlas: Atlas) -> list[Example]:
-    """Cuts for a new user to try."""
+def example_cut(atlas: Atlas) -> str:
+    """A cut for a new user to try."""
     if all(first_present(atlas, [name]) for name in ("abs_g", "bp_rp")):
-        return [Example(f"Cut out the {name.lower()}", cut) for name, cut in DIAGRAM_CUTS.items()][:2]
-    return [Example("Cut out the oddest", f"{atlas.ranking}_rank <= 50")]
+        return DIAGRAM_CUTS["Blue giants"]
+    return f"{atlas.ranking}_rank <= 50"

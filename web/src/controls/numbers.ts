@@ -4,6 +4,10 @@ export const count = (value: number) => value.toLocaleString("en-US");
 
 export const stars = (value: number) => `${count(value)} ${value === 1 ? "star" : "stars"}`;
 
+/** Only none and all are written as 0% and 100%, down to a part in 2,000. */
+export const percent = (share: number) =>
+  `${(100 * share).toFixed(share % 1 && Math.abs(share - 0.5) > 0.49 ? 1 : 0)}%`;
+
 /** How to write a column's cells so that their decimal points line up. */
 export function alignedText(values: Cell[]): (value: Cell) => string {
   const sizes = values.filter((value) => typeof value === "number").map(Math.abs);

@@ -9,7 +9,10 @@ import { theme } from "../state/theme";
 export function Families() {
   const answer = useAnswer("families", {});
   const review = () =>
-    change({ tab: "review", review: { ...view.value.review, pool: "selection", by: "surprise", position: 0 } });
+    change({
+      tab: "review",
+      review: { ...view.value.review, pool: "selection", by: "surprise", position: 0, errand: undefined },
+    });
   return (
     <div class="pane grow">
       <header class="bar">

@@ -30,7 +30,7 @@ async function chooseWindow(): Promise<void> {
 function tools(kinds: MeasurementKind[]) {
   const simbad = {
     title: "SIMBAD names and types",
-    text: `For the ${where.value ? "selected stars" : "100 weirdest stars"}. This asks SIMBAD over the network.`,
+    text: `For the ${where.value ? "selected stars" : "100 oddest stars"}. This asks SIMBAD over the network.`,
     button: "Crossmatch",
     action: crossmatch,
   };

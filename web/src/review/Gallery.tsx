@@ -1,8 +1,10 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Status } from "../controls/Messages";
 import { Legend } from "../plots/Legend";
+import type { Tile } from "../server/api";
 import { useAnswer } from "../server/useAnswer";
 import { Sketch } from "../spectra/Sketch";
+import { HeadlineText, useHeadlines } from "../star/Headline";
 import { theme } from "../state/theme";
 import { labelOf, useOnScreen } from "./labels";
 
@@ -14,8 +16,19 @@ interface Props {
   onOpen: (position: number) => void;
 }
 
+/** A star over the median of its neighbors. It keeps its room while that is on its way. */
+export function StarSketch({ of }: { of?: Tile }) {
+  const { ink, accent } = theme.value;
+  const curves = of && [
+    { color: accent, values: of.median },
+    { color: ink, values: of.flux },
+  ];
+  return <Sketch curves={curves ?? []} />;
+}
+
 export function Gallery({ ids, start, current, onOpen }: Props) {
   const answer = useAnswer("gallery", { ids });
+  const headlineOf = useHeadlines(ids);
   const tiles = useRef<HTMLDivElement>(null);
   useLayoutEffect(
     () => tiles.current?.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" }),
@@ -53,16 +66,8 @@ export function Gallery({ ids, start, current, onOpen }: Props) {
                   <small class="grow clip">{id}</small>
                   {label && <span class="badge clip">{label}</span>}
                 </span>
-                <Sketch
-                  curves={
-                    spectra
-                      ? [
-                          { color: accent, values: spectra.median },
-                          { color: ink, values: spectra.flux },
-                        ]
-                      : []
-                  }
-                />
+                <StarSketch of={spectra} />
+                <HeadlineText of={headlineOf(id)} />
               </button>
             );
           })}

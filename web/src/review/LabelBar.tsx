@@ -36,11 +36,12 @@ interface Props {
   label: Label;
   onChange: (field: Field, text: string) => void;
   disabled?: boolean;
+  thumbs?: boolean;
   children?: ComponentChildren;
 }
 
 /** A star's thumb, class and note. Every keystroke is saved, so that closing the page loses nothing. */
-export function LabelBar({ id, label, onChange, disabled, children }: Props) {
+export function LabelBar({ id, label, onChange, disabled, thumbs = true, children }: Props) {
   const { limits } = atlas.value;
   const [classField, noteField] = [useRef<HTMLInputElement>(null), useRef<HTMLTextAreaElement>(null)];
   const [typed, setTyped] = useState(""); // The saved class lacks the space that has just been typed.
@@ -66,8 +67,8 @@ export function LabelBar({ id, label, onChange, disabled, children }: Props) {
   const classes = labelCounts.value.flatMap((one) => (one.field === "star_class" ? [one.label] : []));
   return (
     <footer class="label-bar">
-      <IconButton icon={ThumbsUp} title="Interesting" {...thumb("interesting")} />
-      <IconButton icon={ThumbsDown} title="Not interesting" {...thumb("not interesting")} />
+      {thumbs && <IconButton icon={ThumbsUp} title="Interesting" {...thumb("interesting")} />}
+      {thumbs && <IconButton icon={ThumbsDown} title="Not interesting" {...thumb("not interesting")} />}
       <input
         ref={classField}
         aria-label="Class"

@@ -6,10 +6,14 @@ import { Empty, Status } from "../controls/Messages";
 import { stars } from "../controls/numbers";
 import { Pager } from "../controls/Pager";
 import { useKeys } from "../controls/useKeys";
+import type { Headline } from "../server/api";
 import { foresee } from "../server/useAnswer";
+import { HeadlineText, useHeadlines } from "../star/Headline";
 import { StarView } from "../star/StarView";
 import { groupPools } from "../state/groups";
-import { changeIn, view } from "../state/store";
+import { changeIn, view, where } from "../state/store";
+import type { Pool } from "../state/view";
+import { ErrandBar } from "./ErrandBar";
 import { Gallery } from "./Gallery";
 import { caughtUp, draft, inOrder, judge, moveTo, step, type, waiting } from "./keys";
 import { LabelBar } from "./LabelBar";
@@ -23,7 +27,14 @@ const DOTS = { interesting: "", "not interesting": "dull", "": "classed" };
 const open = (position: number) => changeIn("review", { position, gallery: false });
 const toggleGallery = () => changeIn("review", { gallery: !view.value.review.gallery });
 
-function QueueItem({ id, position, isCurrent }: { id: string; position: number; isCurrent: boolean }) {
+interface ItemProps {
+  id: string;
+  position: number;
+  isCurrent: boolean;
+  headline?: Headline;
+}
+
+function QueueItem({ id, position, isCurrent, headline }: ItemProps) {
   const ref = useRef<HTMLButtonElement>(null);
   useLayoutEffect(() => {
     if (isCurrent) ref.current?.scrollIntoView({ block: "nearest" });
@@ -33,29 +44,40 @@ function QueueItem({ id, position, isCurrent }: { id: string; position: number; 
   return (
     <button ref={ref} type="button" class="item" aria-current={isCurrent} title={label} onClick={() => open(position)}>
       <small class="rank">{position + 1}</small>
-      <span class="grow clip">{id}</span>
+      <span class="grow">
+        <span class="clip">{id}</span>
+        <HeadlineText of={headline} />
+      </span>
       {label && <i class={`dot ${DOTS[thumb]}`} role="img" aria-label={label} />}
     </button>
   );
 }
 
 function QueueList() {
-  const { pool, by, position, gallery } = view.value.review;
+  const { pool, by, position, gallery, errand } = view.value.review;
   const { ids = [], total = 0 } = listed.value ?? {};
   const place = Math.max(Math.min(position, total - 1), 0);
   const offset = place - (place % PAGE);
   const size = gallery ? GALLERY_PAGE : 1;
   useLabels(ids.slice(offset, offset + 2 * PAGE));
+  const shown = ids.slice(offset, offset + PAGE);
+  const headlineOf = useHeadlines(shown);
+  const sets: [Pool, string][] = where.value
+    ? [
+        ["all", "All stars"],
+        ["selection", "Selection"],
+      ]
+    : [[pool === "all" ? pool : "selection", "All stars"]];
   const busy = loading.value || waiting.value.length > 0;
   return (
     <nav class="pane queue" aria-label="Queue">
       <header class="fields">
         <Select
           label="Stars to review"
-          value={pool}
-          other="Choose"
-          options={[["all", "All stars"], ["selection", "Selection"], ...groupPools.value]}
-          onChange={(next) => changeIn("review", { pool: next, position: 0 })}
+          value={errand ? "" : pool}
+          other={errand?.title ?? "Choose"}
+          options={[...sets, ...groupPools.value]}
+          onChange={(next) => changeIn("review", { pool: next, position: 0, errand: undefined })}
         />
         <Select<string | null>
           label="Order"
@@ -66,8 +88,14 @@ function QueueList() {
       </header>
       <div class="stage">
         <div class="fill list">
-          {ids.slice(offset, offset + PAGE).map((id, index) => (
-            <QueueItem key={id} id={id} position={offset + index} isCurrent={offset + index === position} />
+          {shown.map((id, index) => (
+            <QueueItem
+              key={id}
+              id={id}
+              position={offset + index}
+              isCurrent={offset + index === position}
+              headline={headlineOf(id)}
+            />
           ))}
         </div>
         <Status of={[{ busy, error: current.value === null ? failure.value : undefined, retry }]} />
@@ -103,7 +131,7 @@ function NoStar() {
 
 /** Step through a ranking, or see it as a gallery. */
 export function Review() {
-  const { position, gallery } = view.value.review;
+  const { position, gallery, errand } = view.value.review;
   const [ids, id] = [listed.value?.ids ?? [], current.value];
   useLayoutEffect(followQueue, []);
   const coming = gallery ? [] : ids.slice(position + 1, position + 1 + FORESEEN);
@@ -129,6 +157,7 @@ export function Review() {
     <>
       <QueueList />
       <div class="pane grow">
+        {errand && <ErrandBar errand={errand} ended={ended} />}
         <div class={`columns ${gallery || onScreen.value?.id === id ? "" : "stale"}`}>
           {id === null && <NoStar />}
           {id !== null && !gallery && <StarView id={id} />}
@@ -141,9 +170,10 @@ export function Review() {
           label={labeled === null ? draft.value : labelOf(labeled)}
           onChange={type}
           disabled={ended}
+          thumbs={!errand?.starClass}
         >
           <small class="hint">
-            <kbd>I</kbd> interesting <kbd>X</kbd> not <kbd>↓</kbd> next
+            <kbd>I</kbd> {errand ? "yes" : "interesting"} <kbd>X</kbd> {errand ? "no" : "not"} <kbd>↓</kbd> next
           </small>
         </LabelBar>
       </div>

@@ -40,14 +40,23 @@ const stuck = computed(
     (current.value === null ? Boolean(failure.value) : onScreen.value?.id === current.value && onScreen.value.failed),
 );
 
+/** A star that is not of the class keeps any other that it has been given. */
+function classFor(id: string, asked: string, belongs: boolean): string {
+  const own = labelOf(id).star_class;
+  if (belongs) return asked;
+  return own && own.toLowerCase() !== asked.toLowerCase() ? own : `not ${asked}`;
+}
+
 function perform(action: Action): void {
   const [id, { review }] = [current.value, view.value];
   if ("run" in action) action.run();
   else if (id === null) {
     if ("text" in action) notify(`The queue has ended, so this was not saved: “${action.text}”`, true);
-  } else if ("thumb" in action)
-    setLabel(id, "thumb", action.thumb, { review: { ...review, position: review.position + 1 } });
-  else {
+  } else if ("thumb" in action) {
+    const [asked, moved] = [review.errand?.starClass, { review: { ...review, position: review.position + 1 } }];
+    if (asked) setLabel(id, "star_class", classFor(id, asked, action.thumb === "interesting"), moved);
+    else setLabel(id, "thumb", action.thumb, moved);
+  } else {
     const before = action.field === "note" ? labelOf(id).note : ""; // It was typed without seeing that.
     setLabel(id, action.field, [before, action.text].filter(Boolean).join("\n"));
   }
@@ -85,8 +94,8 @@ function enqueue(action: Action): void {
 }
 
 /** A key that is held down goes no faster than the stars appear, so that labeling stops when it is let go. */
-export function judge(thumb: Label["thumb"], { repeat }: KeyboardEvent): void {
-  if (repeat && waiting.value.length) return;
+export function judge(thumb: Label["thumb"], event?: KeyboardEvent): void {
+  if (event?.repeat && waiting.value.length) return;
   dismiss(refused);
   enqueue({ thumb });
 }

@@ -61,7 +61,10 @@ export function setLabel(id: string, field: Field, text: string, moved?: Partial
   const before = labelOf(id)[field];
   const set = (to: string) => write(id, { [field]: to }, field === "note" ? labelOf(id).note : undefined);
   set(text);
-  record({ undo: () => set(before), redo: () => set(text), name: field === "thumb" ? "" : `${field} ${id}` }, moved);
+  record(
+    { undo: () => set(before), redo: () => set(text), name: field === "thumb" || moved ? "" : `${field} ${id}` },
+    moved,
+  );
 }
 
 /** Each thumb and class in use, and the notes, with the cut that selects their stars. */

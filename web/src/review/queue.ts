@@ -28,7 +28,7 @@ export const loading = signal(false);
 let reached = 0;
 
 /** Undefined if it is a group's that has been deleted. */
-export const queueCut = computed(() => poolSeries(view.value.review.pool)?.cut);
+export const queueCut = computed(() => (view.value.review.errand ?? poolSeries(view.value.review.pool))?.cut);
 const key = computed(() => {
   const { groups, stars_revision } = atlas.value;
   const sizes = groups.filter(({ cut }) => queueCut.value?.includes(cut)).map(({ size }) => size);

@@ -13,9 +13,17 @@ export interface Answer<T, Q = object> {
   retry?: () => void;
 }
 
-const SLOW: ReadonlySet<Path> = new Set(["stacks", "explanation", "gallery", "comparison", "families"]);
+const SLOW: ReadonlySet<Path> = new Set(["stacks", "explanation", "gallery", "comparison", "families", "more-like"]);
 /** No label or group changes their answers. */
-const STEADY: ReadonlySet<Path> = new Set(["star", "explanation", "gallery", "families", "identical-groups"]);
+const STEADY: ReadonlySet<Path> = new Set([
+  "star",
+  "explanation",
+  "gallery",
+  "families",
+  "identical-groups",
+  "findings",
+  "headlines",
+]);
 const FORESEEN_KEPT = 16;
 const PAINTING_MS = 20;
 const pause = (milliseconds: number) => new Promise((resume) => setTimeout(resume, milliseconds));

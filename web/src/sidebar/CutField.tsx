@@ -91,7 +91,7 @@ export function CutInput({ label, id, cut, onCut, onCancel, children }: CutInput
             aria-label={label}
             aria-invalid={problem !== null}
             title="Type a cut and press Enter"
-            placeholder={atlas.value.examples[0].cut}
+            placeholder={atlas.value.example_cut}
             defaultValue={cut}
             autocomplete="off"
             spellcheck={false}

@@ -1,5 +1,6 @@
 import { Download, FileText, Send } from "lucide-preact";
-import { ActionButton } from "../controls/Buttons";
+import { useState } from "preact/hooks";
+import { ActionButton, Segments } from "../controls/Buttons";
 import { Downloads } from "../controls/Downloads";
 import { Copyable, Problem } from "../controls/Messages";
 import { Popover } from "../controls/Popover";
@@ -13,13 +14,36 @@ async function sendBySamp(): Promise<void> {
   notify((await ask("samp", { where: where.value })).message);
 }
 
-function saveReport(): Promise<void> {
+export function saveReport(): Promise<void> {
   const { table, unit } = view.value;
   return download("figures/report", { where: where.value, by: table.by, unit }, "report.html");
 }
 
-function Exports({ close }: { close: () => void }) {
+function Code() {
+  const [ofAtlas, setOfAtlas] = useState(false);
   const python = useAnswer("python", { where: where.value });
+  const recipe = useAnswer("recipe", ofAtlas ? {} : null);
+  const options = [
+    { value: false, text: "The selection in Python" },
+    { value: true, text: "The atlas’s recipe", title: "The commands that make the atlas and its columns again" },
+  ];
+  return (
+    <>
+      {atlas.value.owner ? (
+        <Segments label="Code" value={ofAtlas} options={options} onChange={setOfAtlas} />
+      ) : (
+        <h4>{options[0].text}</h4>
+      )}
+      <Copyable
+        label={ofAtlas ? "Recipe" : "Python"}
+        text={(ofAtlas ? recipe.value?.script : python.value?.code) ?? ""}
+      />
+      <Problem>{(ofAtlas ? recipe : python).error}</Problem>
+    </>
+  );
+}
+
+function Exports({ close }: { close: () => void }) {
   return (
     <>
       <small>Every column, and the cut that made the selection.</small>
@@ -37,9 +61,7 @@ function Exports({ close }: { close: () => void }) {
           <Send /> Send to TOPCAT or Aladin
         </ActionButton>
       )}
-      <h4>The same selection in Python</h4>
-      <Copyable label="Python" text={python.value?.code ?? ""} />
-      <Problem>{python.error}</Problem>
+      <Code />
     </>
   );
 }

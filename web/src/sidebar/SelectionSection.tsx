@@ -57,6 +57,7 @@ export function SelectionSection() {
   useLayoutEffect(() => {
     if (value && question) twins.value = { where: question.where, cuts: value.same_as };
   }, [value, question]);
+  const { combine } = view.value;
   const total = atlas.value.stars;
   const problem = error ?? value?.problem;
   return (
@@ -78,9 +79,11 @@ export function SelectionSection() {
         <output aria-label="Selected stars">{problem || !value ? "–" : count(value.size)}</output>
         <span class="muted">{where.value ? `of ${count(total)} stars` : "stars, no cut yet"}</span>
       </p>
-      <Segments label="Combine" value={view.value.combine} options={WAYS} onChange={(combine) => adjust({ combine })} />
       <CutField />
       <Steps />
+      {(where.value || combine !== "new") && (
+        <Segments label="Combine" value={combine} options={WAYS} onChange={(next) => adjust({ combine: next })} />
+      )}
       <Problem>{problem}</Problem>
       <div class="row even">
         <SaveGroup />

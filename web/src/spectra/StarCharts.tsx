@@ -32,8 +32,8 @@ export function StarCharts({ star, explanation }: { star: Star; explanation?: Ex
     [star, explanation, ink, warm],
   );
   const { stretches = [], defects = [] } = explanation ?? {};
-  const flawed = defects.flatMap(({ low, high }) =>
-    low === null || high === null ? [] : [{ low, high, color: muted }],
+  const flawed = defects.flatMap(({ kind, low, high }) =>
+    low === null || high === null ? [] : [{ low, high, color: muted, name: kind }],
   );
   const spans = [...stretches.map(({ low, high }) => ({ low, high, color: warm })), ...flawed];
   const keys = [

@@ -66,15 +66,25 @@ function drawMarkers(plot: uPlot, { lines, spans, place }: Drawing, theme: Theme
   ctx.textAlign = "center";
   ctx.textBaseline = "bottom";
   const taken: Range[] = [];
+  const claim = (x: number, half: number) =>
+    !taken.some(([from, to]) => x + half > from && x - half < to) && taken.push([x - half, x + half]);
   for (const { name, wavelength } of lines) {
     const [x, half] = [at(wavelength), ctx.measureText(name).width / 2 + 5 * devicePixelRatio];
     if (x !== inside(x) || x + half > ctx.canvas.width) continue;
-    if (taken.some(([from, to]) => x + half > from && x - half < to)) continue;
-    taken.push([x - half, x + half]);
+    if (!claim(x, half)) continue;
     ctx.fillStyle = translucent(theme.muted, 0.28);
     ctx.fillRect(Math.floor(x), bbox.top, 1, bbox.height);
     ctx.fillStyle = theme.muted;
     if (place !== "lower") ctx.fillText(name, x, bbox.top - 2);
+  }
+  taken.length = 0;
+  for (const { low, high, name, color } of place === "lower" ? [] : spans) {
+    if (!name || at(high) < bbox.left || at(low) > bbox.left + bbox.width) continue;
+    const half = ctx.measureText(name).width / 2 + 3 * devicePixelRatio;
+    const x = inside(inside((inside(at(low)) + inside(at(high))) / 2 - half) + 2 * half) - half;
+    if (!claim(x, half)) continue;
+    ctx.fillStyle = color;
+    ctx.fillText(name, x, bbox.top + bbox.height - 1);
   }
   ctx.restore();
 }

@@ -15,6 +15,8 @@ export interface Span {
   low: number;
   high: number;
   color: string;
+  /** Written beside it, where there is room. */
+  name?: string;
 }
 
 export const BAND_NOTE = "band: 2.5th to 97.5th percentile of the stars";

@@ -1,18 +1,20 @@
 import { signal } from "@preact/signals";
-import { ActionButton, Segments } from "../controls/Buttons";
+import { Segments } from "../controls/Buttons";
 import { Status } from "../controls/Messages";
 import { cellText, count } from "../controls/numbers";
-import type { Explanation, Star } from "../server/api";
-import { ask } from "../server/client";
+import type { Defect, Explanation, Star } from "../server/api";
 import type { Answer } from "../server/useAnswer";
 import { zoomSpectra } from "../spectra/SpectrumChart";
 import { reworded } from "../spectra/units";
 import { columnNamed } from "../state/atlas";
-import { select, showStar } from "../state/store";
+import { listedIds } from "../state/steps";
+import { change, select, showStar } from "../state/store";
+import { CorrelationChart } from "./CorrelationChart";
+import { verdictClass } from "./Headline";
 
 const detail = signal<"why" | "catalog" | "neighbors">("why");
 
-function Stretches({ title, stretches }: { title: string; stretches: Explanation["defects"] }) {
+function Stretches({ title, stretches }: { title: string; stretches: Omit<Defect, "kind">[] }) {
   if (!stretches.length) return null;
   return (
     <>
@@ -33,39 +35,61 @@ function Stretches({ title, stretches }: { title: string; stretches: Explanation
   );
 }
 
+function Ranks({ star }: { star: Star }) {
+  return (
+    <dl class="values">
+      {star.ranks.map(({ by, rank, range }) => (
+        <div key={by}>
+          <dt>
+            {by} {cellText(star.values[by], 3)}
+          </dt>
+          <dd>
+            #{count(rank)}{" "}
+            {range && (
+              <small title="Where the rank could fall with another forest">{range.map(count).join(" to ")}</small>
+            )}
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 function Why({ star, explanation }: { star: Star; explanation?: Explanation }) {
-  const selectAlike = async () => {
-    const { cut, description } = await ask("more-like", { source_id: star.source_id });
-    select({ cut, title: description });
-  };
+  const {
+    source_id: id,
+    values,
+    ranks: [first],
+  } = star;
+  const double = explanation?.verdict === "double-lined";
+  const correlation = explanation && <CorrelationChart {...explanation.correlation} double={double} />;
   return (
     <>
-      <dl class="ranks">
-        {star.ranks.map(({ by, rank, range }) => (
-          <div key={by}>
-            <dt>
-              {by} {cellText(star.values[by], 3)}
-            </dt>
-            <dd>
-              #{count(rank)}
-              {range && (
-                <small title="Where the rank could fall with another forest">{range.map(count).join(" to ")}</small>
-              )}
-            </dd>
-          </div>
-        ))}
-      </dl>
+      <div class="row spread">
+        <b>
+          #{count(first.rank)}{" "}
+          <small>
+            by {first.by}, {cellText(values[first.by], 3)}
+          </small>
+        </b>
+        {explanation && <span class={`badge ${verdictClass(explanation.verdict)}`}>{explanation.verdict}</span>}
+      </div>
+      {explanation && <p>{reworded(explanation.summary)}</p>}
+      <button
+        type="button"
+        class="button plain flush"
+        onClick={() => change({ tab: "alike", alike: { title: id, cut: listedIds([id]) } })}
+      >
+        More like this
+      </button>
       {explanation && (
         <>
-          <div class="row spread">
-            <span class={`badge verdict ${explanation.verdict.split(" ")[0]}`}>{explanation.verdict}</span>
-            <ActionButton kind="plain" title="Select the stars with the same oddity" action={selectAlike}>
-              More like this
-            </ActionButton>
-          </div>
-          <p>{reworded(explanation.summary)}</p>
+          {double && correlation}
           <Stretches title="Departures from the expected spectrum" stretches={explanation.stretches} />
-          <Stretches title="Defects" stretches={explanation.defects} />
+          <Stretches title="Defects, which the scores leave out" stretches={explanation.defects} />
+          {!double && correlation}
+          <h4>Scores and ranks</h4>
+          <Ranks star={star} />
           <Stretches title="Where the forest sets it apart" stretches={explanation.forest} />
         </>
       )}

@@ -4,7 +4,7 @@ import { atlas, withPresentNames } from "./atlas";
 import { fromFragment, toFragment } from "./links";
 import { attempt, notify } from "./notices";
 import { joinSteps, type Step, withStep } from "./steps";
-import { firstView, type Panel, type View } from "./view";
+import { type Errand, firstView, type Panel, type View } from "./view";
 
 const GESTURE_PAUSE = 700;
 const ADDRESS_DELAY = 300;
@@ -190,6 +190,10 @@ export function select(step: Omit<Step, "combine"> & Partial<Step>): void {
 
 export function showStar(star: string): void {
   change({ star, tab: "star" });
+}
+
+export function startErrand(errand: Errand): void {
+  change({ tab: "review", review: { ...firstView(atlas.value).review, errand } });
 }
 
 /** Color the first panel by a column, and show its histogram. */

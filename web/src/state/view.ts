@@ -3,7 +3,9 @@ import type { Description, Preset, Range, ScatterFigure, Coloring as Shading, St
 import type { Combine, Step } from "./steps";
 
 export type Tool = "pan" | "zoom" | "lasso" | "box";
-export type Tab = "spectra" | "table" | "star" | "review" | "compare" | "groups" | "families" | "measure";
+export type Tab = "review" | "star" | "table" | "spectra" | "compare" | FindingTab | MeasuringTab;
+type FindingTab = "alike" | "families" | "groups";
+type MeasuringTab = "measure" | "classify" | "estimate" | "audit";
 export type ColorMap = NonNullable<ScatterFigure["map"]>;
 export type Unit = NonNullable<StarFigure["unit"]>;
 export type Coloring = Required<Shading> & { map: ColorMap };
@@ -25,6 +27,18 @@ export interface Panel extends Preset {
 /** A set of stars that a tool works on: "all", "selection", "rest", or "group:" and an id. */
 export type Pool = string;
 
+export interface Examples {
+  title: string;
+  cut: string;
+}
+
+/** Stars that a tool wants judged. Review goes through them without touching the selection. */
+export interface Errand extends Examples {
+  from: "classify" | "audit";
+  /** The class that a yes gives. Without one it gives a thumb. */
+  starClass: string | null;
+}
+
 export interface View {
   panels: Panel[];
   steps: Step[];
@@ -41,7 +55,9 @@ export interface View {
   unit: Unit;
   table: { by: string; descending: boolean; columns: string[] };
   /** A null `by` is the order learned from labels. The star `at` that position finds it again in a changed queue. */
-  review: { pool: Pool; by: string | null; position: number; at?: string; gallery: boolean };
+  review: { pool: Pool; by: string | null; position: number; at?: string; gallery: boolean; errand?: Errand };
+  /** Fixed when they are chosen, since selecting their matches changes the selection. */
+  alike: Examples | null;
   compare: { first: Pool; second: Pool };
 }
 
@@ -68,14 +84,15 @@ export function firstView({ presets, table_columns, ranking }: Description): Vie
     combine: "new",
     tool: "pan",
     hiddenGroups: [],
-    tab: "spectra",
+    tab: "review",
     expanded: false,
     star: null,
     histogram: { column: ranking, log: false, logCounts: true, limits: null },
     spectra: { range: null, lines: true, bands: true },
     unit: "nm",
     table: { by: ranking, descending: true, columns: table_columns },
-    review: { pool: "all", by: ranking, position: 0, gallery: false },
+    review: { pool: "selection", by: ranking, position: 0, gallery: false },
+    alike: null,
     compare: { first: "selection", second: "rest" },
   };
 }

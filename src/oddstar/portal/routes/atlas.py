@@ -6,10 +6,10 @@ from fastapi import APIRouter, Request
 
 from oddstar.atlas.atlas import Atlas
 from oddstar.cuts.text import quote_text
-from oddstar.portal import limits, presets
-from oddstar.portal.dependencies import IsOwner
-from oddstar.portal.presets import Example, Preset
-from oddstar.portal.responses import Answer
+from oddstar.portal import findings, limits, presets
+from oddstar.portal.dependencies import OWNER_ONLY, Current, IsOwner
+from oddstar.portal.presets import Preset
+from oddstar.portal.responses import Answer, Found
 from oddstar.portal.session import is_numeric
 from oddstar.spectra.lines import BY_IMPORTANCE, Line
 from oddstar.spectra.spectra import Origin
@@ -75,13 +75,22 @@ class Description(Answer):
     ranking: str
     presets: list[Preset]
     table_columns: list[str]
-    examples: list[Example]
+    example_cut: str
     groups: list[Group]
     labels: list[LabelCount]
     palette: list[str]
     wavelength: list[float]
     lines: list[Line]
     limits: Limits
+
+
+class Findings(Answer):
+    verdicts: list[Found]
+    lines: list[Found]
+
+
+class Recipe(Answer):
+    script: str
 
 
 @router.get("/atlas")
@@ -111,7 +120,7 @@ def describe(request: Request, owner: IsOwner) -> Description:
         ranking=atlas.ranking,
         presets=presets.presets(atlas),
         table_columns=presets.table_columns(atlas),
-        examples=presets.example_cuts(atlas),
+        example_cut=presets.example_cut(atlas),
         groups=_groups(atlas),
         labels=_labels(atlas),
         palette=list(PALETTE),
@@ -119,6 +128,18 @@ def describe(request: Request, owner: IsOwner) -> Description:
         lines=BY_IMPORTANCE,
         limits=Limits(),
     )
+
+
+@router.post("/findings")
+def found_by_build(build: Current) -> Findings:
+    """The stars of each verdict, and those that are odd at the lines where most are."""
+    return Findings(verdicts=findings.verdicts(build.atlas), lines=findings.busiest_lines(build.atlas))
+
+
+@router.post("/recipe", dependencies=[OWNER_ONLY])
+def recipe(build: Current) -> Recipe:
+    """The commands that make the atlas and its columns again. They name the owner's files."""
+    return Recipe(script=build.atlas.recipe())
 
 
 def _columns(atlas: Atlas) -> list[Column]:

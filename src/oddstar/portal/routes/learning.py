@@ -8,21 +8,23 @@ from pydantic import BaseModel, Field
 from oddstar.analysis.shares import Share
 from oddstar.cuts.text import ids_cut
 from oddstar.portal.dependencies import HEAVY, OWNER_ONLY, Current
-from oddstar.portal.requests import ColumnName, Cut, Name, Number, StarId, Where
-from oddstar.portal.responses import Answer, Found
+from oddstar.portal.requests import ColumnName, Cut, Name, Number, Where
+from oddstar.portal.responses import Answer
 
 if TYPE_CHECKING:
     from oddstar.atlas import audit
 
 router = APIRouter()
 
+_STRETCHES_LISTED = 5
+
 Shared = Literal["type", "feature", "type and feature", "nothing"]
 
 
 class LikeQuestion(Where):
-    source_id: StarId | None = None
-    """One example. Without it, the stars of `where` are the examples."""
-    count: int = 100
+    """The stars of `where` are the examples."""
+
+    count: int = 3000
 
 
 class Match(Answer):
@@ -31,7 +33,11 @@ class Match(Answer):
     beyond_chance: bool
 
 
-class Matches(Found):
+class Matches(Answer):
+    alike: int
+    """How many of the first stars are beyond chance."""
+    cut: str | None
+    """For those, if there are any."""
     summary: str
     shared: Shared
     stars: list[Match]
@@ -61,8 +67,9 @@ class Classified(Answer):
     precision: Share | None
     least_precision: Share | None
     wavelengths: list[DecidingStretch]
-    doubtful: str
-    """The cut for the stars to review next."""
+    """Those with the largest shares first."""
+    doubtful: str | None
+    """The cut for the stars to review next, unless all have a class."""
 
 
 class EstimateQuestion(BaseModel):
@@ -77,6 +84,8 @@ class Estimated(Answer):
     median_error_of_guess: float
     within_error: float
     outside: int
+    disagreeing: str
+    """The cut for the stars whose own value is over three errors from the estimate."""
 
 
 class AuditQuestion(Where):
@@ -109,6 +118,7 @@ class Audit(Answer):
     completeness: list[Recovery]
     recall: Share | None
     purity: Share | None
+    star_class: str | None
     drawn_cut: str
     unreviewed: int
 
@@ -124,16 +134,14 @@ class LastAudit(Answer):
 
 @router.post("/more-like", dependencies=[HEAVY])
 def more_like(question: LikeQuestion, build: Current) -> Matches:
-    """The stars most like one star, or like a selection."""
+    """The stars most like those of a selection."""
     from oddstar.atlas import likeness
 
-    star, atlas = question.source_id, build.atlas
-    rows = build.select(question.where).rows if star is None else atlas.stars.rows_of([star])
-    found = likeness.more_like(atlas.columns, rows, question.count)
+    found = likeness.more_like(build.atlas.columns, build.select(question.where).rows, question.count)
+    alike = found.table.filter("beyond_chance")["source_id"]
     return Matches(
-        description=f"More like {star or f'{len(rows):,} stars'}",
-        cut=ids_cut(found.table["source_id"]),
-        size=len(found.table),
+        alike=len(alike),
+        cut=ids_cut(alike) if len(alike) else None,
         summary=found.summary,
         shared=found.shared,
         stars=Match.each(found.table),
@@ -144,14 +152,18 @@ def more_like(question: LikeQuestion, build: Current) -> Matches:
 def classify(question: ClassQuestion, build: Current) -> Classified:
     """Learn a class from examples and from the saved labels, and add its column."""
     found = build.atlas.classify(question.name, question.examples, question.counterexamples)
-    changed = {"wavelengths": DecidingStretch.each(found.wavelengths), "doubtful": ids_cut(found.doubtful)}
+    deciding = found.wavelengths.sort("share", descending=True).head(_STRETCHES_LISTED)
+    doubtful = ids_cut(found.doubtful) if len(found.doubtful) else None
+    changed = {"wavelengths": DecidingStretch.each(deciding), "doubtful": doubtful}
     return Classified.model_validate(vars(found) | changed | {"summary": found.summary})
 
 
 @router.post("/estimate", dependencies=[OWNER_ONLY, HEAVY])
 def estimate(question: EstimateQuestion, build: Current) -> Estimated:
     """Carry a column to all stars."""
-    return Estimated.model_validate(build.atlas.estimate(question.column))
+    found = build.atlas.estimate(question.column)
+    own, estimated, error = map(build.atlas.columns.pin, [found.column, *found.columns[:2]])
+    return Estimated.model_validate(vars(found) | {"disagreeing": f"abs({own} - {estimated}) > 3 * {error}"})
 
 
 @router.post("/audit", dependencies=[OWNER_ONLY, HEAVY])

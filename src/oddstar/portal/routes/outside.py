@@ -15,7 +15,7 @@ _MOST_CROSSMATCHED = 5_000
 
 @router.post("/crossmatch")
 def crossmatch(question: Where, build: Current) -> Message:
-    """Ask SIMBAD, at the server's configured addresses, about a selection or else the weirdest stars."""
+    """Ask SIMBAD, at the server's configured addresses, about a selection or else the oddest stars."""
     size = len(build.select(question.where)) if question.where else _CROSSMATCHED_BY_DEFAULT
     if not 0 < size <= _MOST_CROSSMATCHED:
         raise InputError(

@@ -35,7 +35,8 @@ _MARK_PIXELS, _SELECTED_PIXELS, _ANY_PIXELS = 6, 4, 10
 class Marked(BaseModel):
     """The top `count` stars of the selection by a column, or else the star `around` and its neighbors."""
 
-    by: ColumnName = "weirdness"
+    by: ColumnName = ""
+    """Empty for the atlas's ranking."""
     count: Annotated[int, Field(ge=1, le=limits.TABLE_ROWS)] = 20
     around: StarId | None = None
 
@@ -165,8 +166,9 @@ def marked_rows(build: Build, cut: str, marked: Marked) -> NDArray[np.int64]:
     """In order. Stars without a value have no rank."""
     if marked.around is not None:
         return np.append(build.atlas.row_of(marked.around), build.neighborhood(marked.around).rows)
-    rows = build.select(cut).ranked_rows(marked.by, limit=marked.count)
-    return rows[build.atlas.column(marked.by).gather(rows).is_not_null().to_numpy()]
+    by = marked.by or build.atlas.ranking
+    rows = build.select(cut).ranked_rows(by, limit=marked.count)
+    return rows[build.atlas.column(by).gather(rows).is_not_null().to_numpy()]
 
 
 def _picked(

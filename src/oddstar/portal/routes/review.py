@@ -34,8 +34,8 @@ _LABELS_AT_ONCE = 500
 
 
 class QueueQuestion(Where):
-    by: ColumnName | None = "weirdness"
-    """Null for the unlabeled stars, in the order that is learned from labels."""
+    by: ColumnName | None = ""
+    """Empty for the atlas's ranking. Null for the unlabeled stars, in the order learned from labels."""
     skip: Annotated[list[StarId], Field(max_length=_QUEUE_STARS, default_factory=list)]
     """Those that the page has listed. An offset would miss stars when labels change the selection."""
     limit: Annotated[int, Field(ge=1, le=_QUEUE_STARS)] = 100
@@ -83,7 +83,7 @@ def queue(question: QueueQuestion, build: Current) -> Queue:
         rows = _learned(build, selection, question)
         remaining = len(rows) - np.isin(rows, skipped).sum()
     else:
-        rows = selection.ranked_rows(question.by, limit=len(skipped) + question.limit)
+        rows = selection.ranked_rows(question.by or build.atlas.ranking, limit=len(skipped) + question.limit)
         remaining = len(selection) - selection.mask[np.unique(skipped)].sum()
     ids = build.atlas.stars.source_id[rows[~np.isin(rows, skipped)][: question.limit]]
     return Queue(ids=list(map(str, ids)), remaining=int(remaining))

@@ -26,7 +26,8 @@ class PastedIds(BaseModel):
 class TableQuestion(Where):
     offset: Annotated[int, Field(ge=0, le=2**40)] = 0
     limit: Annotated[int, Field(ge=1, le=limits.TABLE_ROWS)] = 100
-    by: ColumnName = "weirdness"
+    by: ColumnName = ""
+    """Empty for the atlas's ranking."""
     descending: bool = True
     columns: Annotated[list[ColumnName], Field(max_length=1000, default_factory=list)]
 
@@ -98,7 +99,8 @@ def python(question: Where, build: Current, owner: IsOwner) -> Code:
 def table(question: TableQuestion, build: Current) -> Listing:
     """A page of the selection, in order of a column."""
     selection = build.select(question.where)
-    page = selection.page(question.by, question.descending, question.offset, question.limit, question.columns)
+    by = question.by or build.atlas.ranking
+    page = selection.page(by, question.descending, question.offset, question.limit, question.columns)
     return Listing(total=len(selection), rows=Row.each(page))
 
 

@@ -1,5 +1,6 @@
 """Single stars."""
 
+import math
 from typing import Annotated, Any
 
 from fastapi import APIRouter
@@ -18,6 +19,10 @@ router = APIRouter()
 
 class GalleryQuestion(BaseModel):
     ids: Annotated[list[StarId], Field(max_length=limits.GALLERY_STARS)]
+
+
+class HeadlinesQuestion(BaseModel):
+    ids: Annotated[list[StarId], Field(max_length=limits.TABLE_ROWS)]
 
 
 class Rank(Answer):
@@ -55,10 +60,21 @@ class Stretch(Answer):
 
 
 class Defect(Answer):
+    kind: str
     low: float | None
     """Null, as is `high`, for one that lies at no wavelength."""
     high: float | None
     text: str
+
+
+class Correlation(Answer):
+    """In km/s. What the correlation does not show is null."""
+
+    velocity: float | None
+    second_velocity: float | None
+    broadening: float | None
+    lags: Curve
+    coefficient: Curve
 
 
 class Explanation(Answer):
@@ -72,6 +88,14 @@ class Explanation(Answer):
     stretches: list[Stretch]
     defects: list[Defect]
     forest: list[Stretch]
+    correlation: Correlation
+
+
+class Headline(Answer):
+    source_id: str
+    verdict: str
+    detail: str
+    """The feature that the verdict rests on, or else the defects."""
 
 
 class Tile(Answer):
@@ -107,6 +131,7 @@ def explanation(question: OneStar, build: Current) -> Explanation:
     """Why a star is odd."""
     found = build.explain(question.source_id)
     per_bin, per_stretch = residuals(found)
+    curves = {name: curve(getattr(found.correlation, name)) for name in ("lags", "coefficient")}
     return Explanation(
         verdict=found.verdict,
         summary=found.summary,
@@ -116,6 +141,7 @@ def explanation(question: OneStar, build: Current) -> Explanation:
         defects=list(map(Defect.model_validate, found.defects)),
         stretches=list(map(Stretch.model_validate, found.stretches)),
         forest=list(map(Stretch.model_validate, found.forest)),
+        correlation=Correlation.model_validate(vars(found.correlation) | curves),
     )
 
 
@@ -126,9 +152,29 @@ def gallery(question: GalleryQuestion, build: Current) -> list[Tile]:
     return [Tile(source_id=i, flux=curve(near.flux), median=curve(near.stack.median)) for i, near in stars]
 
 
+@router.post("/headlines")
+def headlines(question: HeadlinesQuestion, build: Current) -> list[Headline]:
+    """A few words on each of several stars. An atlas without verdicts has none."""
+    atlas = build.atlas
+    if "oddness" not in atlas.scores:
+        return []
+    names = ["source_id", "verdict", "feature_kind", "feature_wavelength", "defects"]
+    stars = records(atlas.table(atlas.stars.rows_of(question.ids), names))
+    return [Headline.model_validate(one | {"detail": _detail(one)}) for one in stars]
+
+
+def _detail(star: dict[str, Any]) -> str:
+    kind, wavelength = star["feature_kind"], star["feature_wavelength"]
+    if star["verdict"] == "double-lined":
+        return ""
+    if kind and wavelength is not None and math.isfinite(wavelength):
+        return f"{kind} at {wavelength:.1f} nm"
+    return kind or star["defects"] or ""
+
+
 def _ranks(values: dict[str, Any], scores: list[str]) -> list[Rank]:
     spread = (values["weirdness_rank_best"], values["weirdness_rank_worst"])
     return [
         Rank(by=name, rank=values[f"{name}_rank"], range=spread if name == "weirdness" else None)
-        for name in sorted(scores, key=lambda name: name != "oddness")
+        for name in sorted(scores, key=lambda name: (name != "oddness", name == "weirdness"))
     ]
