@@ -48,7 +48,7 @@ function Workspace() {
     <div class="app">
       <Header />
       <Sidebar />
-      <main class={expanded ? "expanded" : tab}>
+      <main class={expanded ? "expanded" : tab === "review" ? "review" : undefined}>
         {!expanded && [0, 1].map((index) => <ScatterPanel key={index} index={index} />)}
         <Dock />
       </main>

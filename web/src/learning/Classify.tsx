@@ -60,6 +60,7 @@ function Result({ name, found }: { name: string; found: Classified }) {
           name="Cross-validated precision"
           share={found.precision}
           of="labeled members"
+          caveat="Few counterexamples flatter it."
           unknown="It needs counterexamples. Review the doubtful stars, and classify again."
         />
         <ShareFigure name="Precision at worst" share={found.least_precision} of="members are examples" />

@@ -73,15 +73,19 @@ export function ShareFigure({
   share,
   of,
   unknown,
+  caveat = "",
 }: {
   name: string;
   share: Share | null;
   of: string;
   unknown?: string;
+  caveat?: string;
 }) {
   return (
     <Figure name={name} value={share ? percent(share.share) : "–"}>
-      {share ? `${count(share.count)} of ${count(share.total)} ${of}; 95% interval ${interval(share)}` : unknown}
+      {share
+        ? `${count(share.count)} of ${count(share.total)} ${of}; 95% interval ${interval(share)}. ${caveat}`
+        : unknown}
     </Figure>
   );
 }

@@ -39,6 +39,7 @@ function Code() {
         text={(ofAtlas ? recipe.value?.script : python.value?.code) ?? ""}
       />
       <Problem>{(ofAtlas ? recipe : python).error}</Problem>
+      <div class="progress" aria-busy={python.busy || recipe.busy} />
     </>
   );
 }
