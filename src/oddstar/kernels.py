@@ -1,7 +1,12 @@
 """How every numerical loop is compiled."""
 
+import hashlib
+import linecache
 import math
+import re
+import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,6 +16,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 F = TypeVar("F", bound=Callable[..., Any])
 
 _CACHE_LINE = 64
+_IMPORT = re.compile(r"^(?:from|import) ([\w.]+)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -18,9 +24,38 @@ def _compile(function: F, **options: Any) -> F:
     # server when it falls back to its default threading layer.
     options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return cast(F, numba.njit(cache=True, **options)(function))
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
         return cast(F, numba.njit(**options)(function))
+    # Numba notices changes in a kernel's own file only, yet compiles in kernels and constants from others.
+    if not numba.config.DISABLE_JIT:
+        index = compiled._cache._cache_file
+        index._source_stamp = index._source_stamp, _stamp(function.__module__)
+    return cast(F, compiled)
+
+
+@cache
+def _stamp(module: str) -> tuple[str, ...]:
+    """Hashes of the source of a module, and of all in its package that it imports, directly or not."""
+    package, hashes, waiting = module.partition(".")[0], {}, [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in hashes and name.partition(".")[0] == package and name in sys.modules:
+            hashes[name], imported = _read_module(name)
+            waiting += imported
+    return tuple(sorted(hashes.values()))
+
+
+@cache
+def _read_module(name: str) -> tuple[str, list[str]]:
+    """A hash of a loaded module's source, and the full names of what it imports at its top level."""
+    source = "".join(linecache.getlines(getattr(sys.modules[name], "__file__", None) or ""))
+    imported = [
+        full
+        for origin, names in _IMPORT.findall(source)
+        for full in (origin, *(f"{origin}.{one}" for one in re.findall(r"\w+", names)))
+    ]
+    return hashlib.sha256(source.encode()).hexdigest(), imported
 
 
 def kernel(function: F) -> F:

@@ -5,6 +5,7 @@ import pytest
 from astropy import units
 
 from oddstar.errors import InputError
+from oddstar.formats.reading import ReadOptions
 from oddstar.pipeline.ingest.inputs import find_inputs
 from oddstar.spectra.spectra import Origin, Spectra
 from tests.pipeline.builds import build, survey
@@ -13,7 +14,7 @@ SPECTRA = Spectra(np.arange(2), np.array([600.0, 601.0]), np.ones((2, 2)))
 
 
 def taken(tmp_path, **changes):
-    return find_inputs(replace(SPECTRA, **changes), [tmp_path])[0].spectra
+    return find_inputs(replace(SPECTRA, **changes), [tmp_path], ReadOptions())[0].spectra
 
 
 def test_wavelengths_and_velocities_with_astropy_units_are_converted(tmp_path):

@@ -38,10 +38,10 @@ def test_a_build_that_just_fits_on_the_disk_is_not_refused(tmp_path, monkeypatch
 
 
 def test_a_build_that_needs_over_half_of_the_memory_is_warned(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(room.psutil, "virtual_memory", lambda: SimpleNamespace(total=300_000))
+    monkeypatch.setattr(room.psutil, "virtual_memory", lambda: SimpleNamespace(total=250_000))
     monkeypatch.setattr(room.psutil, "swap_memory", lambda: SimpleNamespace(total=0))
     build(survey(60), tmp_path)
-    assert "need at least 0.21 MB of memory, and may take more" in capsys.readouterr().err
+    assert "need at least 0.138 MB of memory, and may take more" in capsys.readouterr().err
 
 
 def test_every_file_is_synced_before_the_manifest_names_it(tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.formats.column_names import refuse_repeats
+from oddstar.formats.limits import batch_stars
 from oddstar.formats.reading import ReadOptions, Source, find_sources, read_source
 from oddstar.formats.sources import path_list
 from oddstar.formats.wavelengths import like_angstroms
@@ -26,7 +27,6 @@ from oddstar.threads import TaskMap, chunks, map_threads
 
 Inputs = Spectra | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_BATCH_STARS = 2048
 _LARGE_SOURCE = 32e6
 _SMALL_SOURCE = 2e6
 _MANY_SOURCES = 400
@@ -55,7 +55,8 @@ class InMemory:
         )
 
     def batches(self) -> Iterator[Spectra]:
-        return (self.spectra.take(rows) for rows in chunks(len(self.spectra), _BATCH_STARS))
+        at_once = batch_stars(len(self.spectra.wavelength))
+        return (self.spectra.take(rows) for rows in chunks(len(self.spectra), at_once))
 
 
 Input = Source | InMemory

@@ -54,8 +54,8 @@ def check_room(
 ) -> None:
     """Refuse so many stars if their samples cannot be held, or their leaves and `unwritten` bytes stored."""
     forest = settings.forest
-    # Training holds the real spectra, and again with the fakes as float32, in order and in buckets.
-    training = min(stars, forest.max_real) * (4 + 9 * (1 + forest.fake_share))
+    # Training holds the real spectra, and for them and the fakes an order, ranks and buckets.
+    training = min(stars, forest.max_real) * (4 + 5 * (1 + forest.fake_share))
     fitting = max(min(stars, score.sample) for score in SCORES) * (8 if has_errors else 4)
     memory, installed = (
         bins * max(training, fitting),
