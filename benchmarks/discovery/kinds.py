@@ -1,6 +1,6 @@
 """The kinds of oddity that the discovery benchmark plants.
 
-A kind gives the shape of a change in flux, for one star. Its size is set elsewhere. Surprise was tuned on
+A kind gives the shape of a change in flux, for one star. Its size is set elsewhere. The scores were tuned on
 `TUNING` alone; `HELD_OUT` was written after the method was fixed. Whoever changes the method after seeing
 the results on those must move them to `TUNING` and write new ones.
 """
@@ -92,5 +92,27 @@ TUNING = (
     Kind("P Cygni profile", _p_cygni, narrow=True),
     Kind("broad lines", _broad_lines, hottest=5500, sized=False),
 )
-HELD_OUT = ()
+
+
+def _shell(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
+    outflow = 1 - rng.uniform(40, 200) / 299_792.458
+    return -flux * sum(_gaussian(wavelength, line * outflow, 1.3 * LINE_WIDTH) for line in CA_TRIPLET)
+
+
+def _emission_pair(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
+    first, width = rng.uniform(849, 865), LINE_WIDTH * rng.uniform(1, 3)
+    return _gaussian(wavelength, first, width) + _gaussian(wavelength, first + rng.uniform(0.5, 2), width) / 3
+
+
+def _missing_line(wavelength: Floats, flux: Floats, rng: Generator) -> Floats:
+    return (np.quantile(flux, 0.8) - flux) * _gaussian(
+        wavelength, rng.choice(CA_TRIPLET), rng.uniform(0.1, 0.4)
+    )
+
+
+HELD_OUT = (
+    Kind("shell absorption", _shell, narrow=True),
+    Kind("emission pair", _emission_pair, narrow=True),
+    Kind("one weak Ca II line", _missing_line, narrow=True),
+)
 KINDS = TUNING + HELD_OUT

@@ -5,15 +5,19 @@ The benchmarks report each peer's best setting on the very stars being judged, w
 
 import contextlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from findakin.analysis import detect_anomalies
 from numpy.typing import NDArray
 from robusta_hmf import Robusta
+from scipy.fft import dct
 from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import NearestNeighbors
 
+from benchmarks.discovery.planting import estimated_error
+from oddstar.atlas.atlas import Atlas
 from oddstar.spectra.preparation import fill_gaps
 from oddstar.threads import chunks
 
@@ -22,17 +26,18 @@ Scores = dict[str, dict[str, Array]]
 """By method, then by setting."""
 Settings = Iterator[tuple[str, Array]]
 
+_WILD = 100
 _PCA_RANKS = (5, 10, 20, 40, 80)
 _ROBUSTA_SCALE = 3.0
-_ROBUSTA_STEPS = 20
-_ROBUSTA_STARS = 4000
+_ROBUSTA_STEPS = 10
+_ROBUSTA_STARS = 2500
 _STARS_PER_GROUP = 400
 
 
 def _isolation_forest(flux: Array, coefficients: Array) -> Settings:
-    inputs = {"flux": flux} | {f"{rank} components": coefficients[:, :rank] for rank in (10, 40, 80)}
+    inputs = {"flux": flux} | {f"{rank} components": coefficients[:, :rank] for rank in (10, 40)}
     for name, values in inputs.items():
-        forest = IsolationForest(n_estimators=300, max_samples=min(len(flux), 2048), random_state=0)
+        forest = IsolationForest(n_estimators=200, max_samples=min(len(flux), 2048), random_state=0)
         yield name, -forest.fit(values).score_samples(values)
 
 
@@ -46,7 +51,7 @@ def _pca_residual(flux: Array, weight: Array, pca: PCA, coefficients: Array) -> 
 
 
 def _pca_neighbors(weight: Array, coefficients: Array) -> Settings:
-    noise = 1 / np.sqrt(weight.mean(axis=1))
+    noise = 1 / np.sqrt(weight.mean(axis=1) + 1e-30)
     for rank in _PCA_RANKS[1:]:
         for name, scale in (("", 1), (", whitened", coefficients[:, :rank].std(axis=0))):
             distance, _ = NearestNeighbors(n_neighbors=20).fit(coefficients[:, :rank] / scale).kneighbors()
@@ -76,7 +81,7 @@ def _robusta(flux: Array, weight: Array, temperature: Array) -> Settings:
         "least": lambda weights: weights.min(axis=1),
     }
     by_temperature = np.argsort(temperature, kind="stable")
-    for groups, rank in ((1, 10), (1, 20), (min(10, len(flux) // _STARS_PER_GROUP), 10)):
+    for groups, rank in ((1, 10), (min(4, len(flux) // _STARS_PER_GROUP), 10)):
         weights = np.empty_like(flux)
         for rows in map(np.sort, np.array_split(by_temperature, groups)):
             weights[rows] = _robusta_weights(flux[rows], weight[rows], rank)
@@ -84,15 +89,52 @@ def _robusta(flux: Array, weight: Array, temperature: Array) -> Settings:
             yield f"rank {rank} in {groups} group{'s' * (groups > 1)}, {name} weight", -summary(weights)
 
 
-def peer_scores(flux: Array, error: Array, temperature: Array) -> Scores:
-    """Every peer's scores. `flux` and `error` are (n, bins) with NaN in gaps, of stars in random order."""
-    weight = np.nan_to_num(error**-2.0).astype(np.float32)
-    flux = fill_gaps(flux)
+def _findakin(flux: Array) -> Settings:
+    """On the first 256 cosine coefficients of each standardized spectrum, as its manual suggests."""
+    standard = (flux - flux.mean(axis=1, keepdims=True)) / flux.std(axis=1, keepdims=True)
+    vectors = dct(standard, norm="ortho")[:, :256]
+    for method in ("distance", "isolation_forest", "lof"):
+        yield method, detect_anomalies(vectors, method=method).scores
+
+
+def peer_scores(flux: Array, error: Array | None) -> Scores:
+    """Every peer's scores. `flux` and `error` are (n, bins) with NaN in gaps."""
+    order = np.random.default_rng(0).permutation(len(flux))
+    estimated = estimated_error(fill_gaps(flux))
+    error = (
+        estimated if error is None else np.where(np.isnan(error).all(axis=1, keepdims=True), estimated, error)
+    )
+    weight = np.nan_to_num(error[order] ** -2.0, posinf=0).astype(np.float32)
+    flux = fill_gaps(flux[order]).clip(-_WILD, _WILD)
     pca = PCA(max(_PCA_RANKS), svd_solver="randomized", random_state=0)
     coefficients = pca.fit_transform(flux)
-    return {
-        "isolation forest": dict(_isolation_forest(flux, coefficients)),
-        "PCA residual": dict(_pca_residual(flux, weight, pca, coefficients)),
-        "PCA neighbor distance": dict(_pca_neighbors(weight, coefficients)),
-        "robusta-hmf": dict(_robusta(flux, weight, temperature)),
+    methods = {
+        "PCA neighbors": _pca_neighbors(weight, coefficients),
+        "PCA residual": _pca_residual(flux, weight, pca, coefficients),
+        "isolation forest": _isolation_forest(flux, coefficients),
+        "robusta-hmf": _robusta(flux, weight, coefficients[:, 0]),
+        "findakin": _findakin(flux),
     }
+    back = np.argsort(order)
+    return {
+        method: {name: np.nan_to_num(score)[back] for name, score in settings}
+        for method, settings in methods.items()
+    }
+
+
+def all_scores(atlas: Atlas, *, peers: bool = True) -> Scores:
+    """An atlas's own scores and the peers' on its spectra, in the order of its rows."""
+    ours = {
+        name: {"default": atlas.column(name).to_numpy()}
+        for name in ("oddness", "surprise", "rarity", "weirdness")
+    }
+    spectra = atlas.stars.spectra(np.arange(len(atlas)))
+    return ours | (peer_scores(spectra.flux, spectra.flux_error) if peers else {})
+
+
+def best_setting(trials: Sequence[Scores], method: str, merit: Callable[[int, Array], float]) -> str:
+    """The setting whose `merit`, of a trial's number and its scores, is highest in the mean."""
+    return max(
+        trials[0][method],
+        key=lambda name: np.mean([merit(k, one[method][name]) for k, one in enumerate(trials)]),
+    )

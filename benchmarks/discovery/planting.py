@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,13 +83,6 @@ def planted_survey(stars: int, kinds: Sequence[Kind], each: int, seed: int) -> P
     clean = clean_survey(stars, seed)
     planted = plant(clean, clean.flux_error, NOISE_CORRELATION, kinds, each, seed)
     return replace(planted, spectra=add_noise(planted.spectra, seed))
-
-
-def read_indo_us(folder: Path) -> Spectra:
-    """The 912 real stars of the Indo-US library, in the window. They have no errors."""
-    with np.load(folder / "indo-us" / "indo-us.npz") as file:
-        columns = {"teff": file["teff"]}
-        return in_window(Spectra(file["source_id"], file["wavelength"], file["flux"], None, columns))
 
 
 def estimated_error(flux: NDArray[np.float32]) -> Floats:

@@ -93,11 +93,3 @@ def spex() -> Spectra:
     }
     origin = Origin("SpeX Prism", normalization="median")
     return Spectra(np.array(list(found)), grid, flux, error, columns, origin=origin)
-
-
-def spex_with_rare_classes(seed: int, each: int = 20) -> Spectra:
-    """The ordinary SpeX stars and `each` of every odd class, which are too common in the whole library."""
-    spectra, rng = spex(), np.random.default_rng(seed)
-    kind = spectra.columns["kind"]
-    odd = [rng.choice(np.flatnonzero(kind == name), each, replace=False) for name in SPEX_CLASSES]
-    return spectra.take(np.sort(np.concatenate([np.flatnonzero(kind == "ordinary"), *odd])))

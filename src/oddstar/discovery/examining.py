@@ -33,9 +33,8 @@ _MOST_FREED_SHARE = 0.4  # Of the bins.
 _IN_EMISSION = 0.3  # Of a star's whole difference from ordinary stars.
 _SPOILS_SPREAD = ("normalization fault", "arm join", "noisy end", "noisy stretch", "ripple")
 _MANY_DEFECTS = 6
-_PEAK_RATE, _SINGLE_RATE = 13.0, 7.0  # Of the `tempered` largest of many Gaussian values, and of one.
 _ABOVE_ALL = 0.05  # Of the level.
-_MISFIT = 2.5  # The evidence that a poor fit gives some ordinary stars of any real survey.
+_MISFIT = 2.0  # The evidence that a poor fit gives some ordinary stars of any real survey.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +67,24 @@ def examine(model: DiscoveryModel, spectra: PreparedSpectra) -> Examined:
     rarity = model.rarity_tails.evidence(
         model.crowd.statistics(cleaned.found.coefficients, coefficient_noise(model.cleaner, noise)), noise
     ).max(axis=1)
+    rarity = np.minimum(rarity, rarity * _trust(cleaned))
     double = model.double_evidence(cleaned.velocities)
     emitting = _emitting(model, cleaned, np.flatnonzero(rarity > UNCOMMON))
     free_peaks(model.cleaner, cleaned, emitting, model.ordinary)
     free_peaks(model.cleaner, cleaned, np.setdiff1d(with_strong_peaks(model.cleaner, cleaned), emitting))
-    statistics = surprise_statistics(model.cleaner, cleaned)
-    tests = model.surprise_tails.evidence(statistics, noise)
+    searches, patterns = surprise_statistics(model.cleaner, cleaned)
+    tests = np.hstack(
+        [model.search_tails.evidence(searches, noise), model.pattern_tails.evidence(patterns, noise)]
+    )
+    tests -= np.log(2)  # Each family has half of the chance.
     tests[emitting] += rarity[emitting, None]  # That few stars are like these is a second witness.
     return Examined(cleaned, tests, rarity, double, emitting)
+
+
+def _trust(cleaned: Cleaned) -> Floats:
+    """(n,) up to 1. In a spectrum with many defects, what else is odd at no known line is likely another."""
+    count = np.array([sum(fault.kind not in PILED for fault in faults) for faults in cleaned.faults])
+    return np.asarray(1 / np.hypot(1, count / _MANY_DEFECTS))
 
 
 def coefficient_noise(cleaner: Cleaner, log_noise: Floats) -> NDArray[np.float32]:
@@ -161,17 +170,15 @@ def free_peaks(
         cleaned.response.sigma[rows, widest] = before  # See `Response.without_widest`.
 
 
-def surprise_statistics(cleaner: Cleaner, cleaned: Cleaned) -> Floats:
-    """(n, tests) the statistics of surprise.
+def surprise_statistics(cleaner: Cleaner, cleaned: Cleaned) -> tuple[Floats, Floats]:
+    """The statistics of the two families of tests for surprise, each (n, tests).
 
-    The tests are the peaks of each row of filters, alone and together; the mean squares of the longer rows;
-    and each pattern, upward and then downward.
+    The searches are the peaks of each row of filters, alone and together, and the mean squares of the longer
+    rows. The others are each pattern, upward and then downward.
     """
     model, response, faults = cleaner.model, cleaned.response, cleaned.faults
     bins, signs = len(model.wavelength), np.append(model.patterns.signs, 1)
-    # Where a spectrum has many defects, one more departure at no known line is likely another.
-    count = np.array([sum(fault.kind not in PILED for fault in its) for its in faults])
-    trust = 1 / np.hypot(1, count / _MANY_DEFECTS)[:, None]
+    trust = _trust(cleaned)[:, None]
     sound = np.c_[[not any(fault.kind in _SPOILS_SPREAD for fault in its) for its in faults]]
     # A filter may respond beside a gap, where there is no peak.
     has_peaks = np.c_[[bool(peaks) for peaks in cleaned.peaks]]
@@ -179,9 +186,4 @@ def surprise_statistics(cleaner: Cleaner, cleaned: Cleaned) -> Floats:
     peaks = np.minimum(row_peaks(response.sigma, bins), most) * trust
     spreads = row_spreads(response.square, response.model_share, bins, model.row_redundancy) * sound * trust
     upward, downward = cleaned.pattern_sigma * (signs >= 0), -cleaned.pattern_sigma * (signs <= 0)
-    return tempered(np.hstack([*peaks, spreads, upward, downward]))
-
-
-def noise_rates(cleaner: Cleaner, tests: int) -> Floats:
-    """(tests,) the rate at which each statistic's tail falls in Gaussian noise."""
-    return np.where(np.arange(tests) < 2 * len(cleaner.model.row_gain), _PEAK_RATE, _SINGLE_RATE)
+    return tempered(np.hstack([*peaks, spreads])), tempered(np.hstack([upward, downward]))

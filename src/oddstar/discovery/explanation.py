@@ -129,10 +129,7 @@ def find_departures(model: DiscoveryModel, star: PreparedSpectra, survey_size: i
             for one in finding.stretches
         ),
     )
-    defects = tuple(
-        _defect(model.cleaner.places, fault, stretch)
-        for fault in sorted(finding.faults, key=lambda fault: -abs(fault.size))
-    )
+    defects = tuple(_defect(model.cleaner.places, fault, stretch) for fault in _joined(finding.faults))
     members = round(finding.class_share * survey_size)
     oddness, surprise, rarity = as_sigma(np.r_[examined.oddness, examined.surprise, examined.rarity]).tolist()
     return Departures(
@@ -151,6 +148,19 @@ def find_departures(model: DiscoveryModel, star: PreparedSpectra, survey_size: i
         members,
         correlation,
     )
+
+
+def _joined(faults: tuple[Fault, ...]) -> list[Fault]:
+    """The largest first, each with those of its kind that it touches."""
+    joined: list[Fault] = []
+    for fault in sorted(faults, key=lambda fault: (fault.kind, fault.first)):
+        if joined and (last := joined[-1]).kind == fault.kind and fault.first <= last.stop + 2:
+            joined[-1] = last._replace(
+                stop=max(last.stop, fault.stop), size=max(last.size, fault.size, key=abs)
+            )
+        else:
+            joined.append(fault)
+    return sorted(joined, key=lambda fault: -abs(fault.size))
 
 
 def _defect(places: Places, fault: Fault, stretch: float) -> Defect:

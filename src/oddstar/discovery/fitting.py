@@ -13,7 +13,6 @@ from oddstar.discovery.examining import (
     UNCOMMON,
     coefficient_noise,
     free_peaks,
-    noise_rates,
     surprise_statistics,
     with_strong_peaks,
 )
@@ -39,6 +38,7 @@ _CENSUS_STARS = 2000
 _CALIBRATION_STARS = 3000
 _PEAK_SHARES = (0.4, 0.11)
 _CLASS_SHARES = (0.5, 0.15)  # Rare classes and binaries may together be a tenth of a survey.
+_PEAK_RATE, _SINGLE_RATE = 13.0, 7.0  # Of the `tempered` largest of many Gaussian values, and of one.
 _MOST_UNCOMMON = 0.1  # Of the stars of an ordinary neighborhood.
 
 
@@ -79,7 +79,8 @@ class _Tested(PerStar):
     neighborhood: NDArray[np.int64]
     doubling: NDArray[np.float64]
     has_peaks: NDArray[np.bool_]
-    statistics: NDArray[np.float64]
+    searches: NDArray[np.float64]
+    patterns: NDArray[np.float64]
 
 
 def _test(cleaner: Cleaner, spectra: PreparedSpectra) -> _Tested:
@@ -92,7 +93,7 @@ def _test(cleaner: Cleaner, spectra: PreparedSpectra) -> _Tested:
         cleaner.census.doubling(cleaned.velocities),
     )
     free_peaks(cleaner, cleaned, with_strong_peaks(cleaner, cleaned))
-    return _Tested(*before, has_peaks, surprise_statistics(cleaner, cleaned))
+    return _Tested(*before, has_peaks, *surprise_statistics(cleaner, cleaned))
 
 
 def _calibrate(cleaner: Cleaner, sample: PreparedSpectra, repeated: NDArray[np.bool_]) -> DiscoveryModel:
@@ -100,13 +101,9 @@ def _calibrate(cleaner: Cleaner, sample: PreparedSpectra, repeated: NDArray[np.b
         map_chunks(lambda rows: _test(cleaner, sample.take(rows)), len(sample), batch_size(sample.flux))
     )
     tested = tested.take(~(repeated & tested.has_peaks))  # Many visits must not make an oddity usual.
-    coefficients, noise, statistics, doubling = (
-        tested.coefficients,
-        tested.log_noise,
-        tested.statistics,
-        tested.doubling,
-    )
-    neighborhood = tested.neighborhood
+    coefficients, noise, neighborhood = tested.coefficients, tested.log_noise, tested.neighborhood
+    searches, patterns, doubling = tested.searches, tested.patterns, tested.doubling
+    rates = np.where(np.arange(searches.shape[1]) < 2 * len(cleaner.model.row_gain), _PEAK_RATE, _SINGLE_RATE)
     blur = coefficient_noise(cleaner, noise)
     crowd = Crowd.of(coefficients[:CROWD_STARS], blur[:CROWD_STARS], cleaner.model.survey.spread)
     distances = np.concatenate(
@@ -122,9 +119,8 @@ def _calibrate(cleaner: Cleaner, sample: PreparedSpectra, repeated: NDArray[np.b
         uncommon[:CROWD_STARS],
         crowd.departures(coefficients[:CROWD_STARS][uncommon[:CROWD_STARS]], ~uncommon[:CROWD_STARS]),
         share <= max(_MOST_UNCOMMON, np.median(share)),
-        Tails.fit(statistics, noise, _PEAK_SHARES, noise_rates(cleaner, statistics.shape[1])).rescaled(
-            statistics, noise
-        ),
+        Tails.fit(searches, noise, _PEAK_SHARES, rates).rescaled(searches, noise),
+        Tails.fit(patterns, noise, _PEAK_SHARES, _SINGLE_RATE).rescaled(patterns, noise),
         rarity_tails,
-        Tails.fit(doubling, np.zeros(len(doubling)), _CLASS_SHARES, fastest=7),
+        Tails.fit(doubling, np.zeros(len(doubling)), _CLASS_SHARES, _SINGLE_RATE),
     )

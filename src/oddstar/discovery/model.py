@@ -27,7 +27,9 @@ class DiscoveryModel(StoredArrays):
     """(uncommon stars, rank) the direction of each from the ordinary stars nearest to it."""
     ordinary: NDArray[np.bool_]
     """(neighborhoods,) which of them hold hardly any such stars."""
-    surprise_tails: Tails
+    search_tails: Tails
+    pattern_tails: Tails
+    """Of the two families of tests for surprise: those that search the whole window, and the patterns."""
     rarity_tails: Tails
     double_tails: Tails
 

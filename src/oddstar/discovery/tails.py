@@ -20,7 +20,7 @@ _STARS_PER_TAIL = 500
 _STARS_PER_MEDIAN = 120
 _MOST_KNOTS = 10
 _FREEDOM = 12.0
-_RESCALING = (0.5, 1.3)
+_RESCALING = (0.7, 1.3)
 
 
 def tempered(sigma: NDArray[np.floating]) -> Floats:
