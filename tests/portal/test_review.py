@@ -91,7 +91,7 @@ def test_the_learned_queue_is_pythons_and_ends(owner, mine):
     owner.press("i")
     second, learned = owner.open_star, mine.queue(cut)["source_id"].cast(pl.String).to_list()
     rest = [star for star in learned if star not in (first, second)]
-    expect(owner.region("Queue").locator(".item span")).to_have_text([first, second, *rest])
+    expect(owner.region("Queue").locator(".item span.clip")).to_have_text([first, second, *rest])
     owner.page.keyboard.type("x" * 8)
     owner.settle()
     expect(owner.page.get_by_text("End of the queue")).to_be_visible()

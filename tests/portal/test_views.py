@@ -60,7 +60,7 @@ def test_zooming_and_panning_keep_stars_under_the_mouse_and_can_be_undone(tab, a
     tab.page.wait_for_url(lambda url: "region" in url)
     tab.page.mouse.move(*moved)
     expect(tab.page.get_by_role("tooltip")).to_contain_text(
-        f"{star['source_id']}weirdness {star['weirdness']:.4g}"
+        f"{star['source_id']}oddness {star['oddness']:.4g}"
     )
     tab.page.mouse.click(*moved)
     expect(tab.region("Star")).to_contain_text(str(star["source_id"]))
@@ -79,7 +79,7 @@ def test_a_marked_or_selected_star_is_picked_before_a_nearer_one_in_the_crowd(co
     ids, x, y = atlas.top(20, columns=["map_x", "map_y"]).drop("rank").get_columns()
     frame = {"x": [x[19] - 10, x[19] + 10], "y": [y[19] - 10, y[19] + 10], "width": 30, "height": 30}
     question = PICTURE | {"frame": frame, "at": [15, 15], "column": "snr"}
-    near = atlas.select(f"abs(map_x - {x[19]}) < 1 AND abs(map_y - {y[19]}) < 1 AND weirdness_rank != 20")
+    near = atlas.select(f"abs(map_x - {x[19]}) < 1 AND abs(map_y - {y[19]}) < 1 AND oddness_rank != 20")
     where, client = f"source_id = {near.source_id[0]}", connect(atlas.path, read_only=True)
     assert client.post("pick", json=question).json()["source_id"] == str(ids[19])
     assert client.post("pick", json=question | {"where": where}).json()["source_id"] == str(near.source_id[0])
@@ -175,7 +175,7 @@ def test_back_and_a_pasted_link_restore_the_view(tab, visit, atlas):
     tab.choose("Plot", "Sky, equatorial", "Right panel")
     tab.tab("Table")
     tab.click("Next")
-    second_page = atlas.select("bp_rp > 1").page(offset=100)["source_id"].cast(str).to_list()
+    second_page = atlas.select("bp_rp > 1").page("oddness", offset=100)["source_id"].cast(str).to_list()
     expect(tab.page.locator("tbody .link")).to_have_text(second_page)
     tab.click(second_page[0])
     tab.click("Link to this view")

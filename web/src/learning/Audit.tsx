@@ -13,7 +13,7 @@ import { AuditResult } from "./AuditResult";
 import { Field, ToolPane } from "./ToolPane";
 
 const FEATURES: [feature: string, title: string][] = [
-  ["mean", "The sample’s own feature"],
+  ["mean", "Its own feature"],
   ["line", "A Gaussian line"],
   ["companion", "A companion"],
 ];
@@ -85,6 +85,7 @@ function Fields() {
           autocomplete="off"
         />
       </Field>
+      {feature === "mean" && <small>A sample favors strong cases, so the share at 1 is not its completeness.</small>}
       <Field name="Known stars">
         <Select<Pool | null>
           label="Known stars"

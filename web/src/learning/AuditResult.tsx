@@ -6,7 +6,7 @@ import { saveReport } from "../sidebar/ExportMenu";
 import { reworded } from "../spectra/units";
 import { atlas } from "../state/atlas";
 import { startErrand } from "../state/store";
-import { interval, ShareFigure } from "./ToolPane";
+import { Figure, interval, ShareFigure } from "./ToolPane";
 
 const snrOf = ({ snr_low: low, snr_high: high }: Recovery) =>
   low === null ? "All S/N" : `S/N ${cellText(low, 3)} to ${cellText(high, 3)}`;
@@ -65,12 +65,20 @@ export function AuditResult({ audit }: { audit: Audit }) {
       </div>
       <div class="fields">
         <dl class="figures">
-          <ShareFigure
-            name="Purity"
-            share={purity}
-            of={unreviewed ? `reviewed, with ${count(unreviewed)} to go` : "reviewed"}
-            unknown={`Review the ${stars(drawn)} drawn at random from the ${count(audit.stars)}.`}
-          />
+          {purity && unreviewed ? (
+            // The oddest are reviewed first, so the share so far is no fair estimate.
+            <Figure name="Purity" value={interval(purity)}>
+              {count(purity.count)} of {count(purity.total)} belong so far, with {count(unreviewed)} to review.
+            </Figure>
+          ) : (
+            <ShareFigure
+              name="Purity"
+              share={purity}
+              of="drawn"
+              caveat="Earlier labels count too."
+              unknown={`Review the ${stars(drawn)} drawn at random from the ${count(audit.stars)}.`}
+            />
+          )}
           {recall && <ShareFigure name="Recall" share={recall} of="known stars" />}
         </dl>
         <button

@@ -26,7 +26,16 @@ function offered(): Examples[] {
   ];
 }
 
-function Tiles({ matches: { stars, alike }, offset }: { matches: Matches; offset: number }) {
+interface TilesProps {
+  matches: Matches;
+  offset: number;
+  /** Whether the user has asked to see where chance begins. */
+  sought: boolean;
+}
+
+const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "center" });
+
+function Tiles({ matches: { stars, alike }, offset, sought }: TilesProps) {
   const shown = stars.slice(offset, offset + PAGE);
   const spectra = useAnswer("gallery", { ids: shown.map(({ source_id }) => source_id) });
   return (
@@ -35,7 +44,9 @@ function Tiles({ matches: { stars, alike }, offset }: { matches: Matches; offset
         {shown.map(({ source_id: id, likeness, beyond_chance }, index) => (
           <Fragment key={id}>
             {!beyond_chance && (offset + index === alike || index === 0) && (
-              <h4 class="divider">{offset + index === alike ? "Chance begins here" : "These may match by chance"}</h4>
+              <h4 ref={sought ? reveal : undefined} class="divider">
+                {offset + index === alike ? "Chance begins here" : "These may match by chance"}
+              </h4>
             )}
             <button type="button" class={`tile ${beyond_chance ? "" : "chance"}`} onClick={() => showStar(id)}>
               <span class="row">
@@ -58,9 +69,9 @@ export function MoreLike() {
   const { alike: examples } = view.value;
   const answer = useAnswer("more-like", examples && { where: examples.cut });
   const matches = answer.question?.where === examples?.cut ? answer.value : undefined;
-  const [page, setPage] = useState({ of: examples, offset: 0 });
-  const offset = page.of === examples ? page.offset : 0;
-  const turn = (next: number) => setPage({ of: examples, offset: next - (next % PAGE) });
+  const [page, setPage] = useState({ of: examples, offset: 0, sought: false });
+  const { offset, sought } = page.of === examples ? page : { offset: 0, sought: false };
+  const turn = (next: number, sought = false) => setPage({ of: examples, sought, offset: next - (next % PAGE) });
   const choices = offered();
   return (
     <>
@@ -75,8 +86,8 @@ export function MoreLike() {
             onChange={(cut) => change({ alike: choices.find((one) => one.cut === cut) })}
           />
           <span class="grow" />
-          {matches && matches.alike >= PAGE && matches.alike < matches.stars.length && (
-            <button type="button" class="button plain" onClick={() => turn(matches.alike)}>
+          {matches && matches.alike > 0 && matches.alike < matches.stars.length && (
+            <button type="button" class="button plain" onClick={() => turn(matches.alike, true)}>
               Go to where chance begins
             </button>
           )}
@@ -88,7 +99,7 @@ export function MoreLike() {
               Choose the open star, a group or the selection. They are matched by type, by a feature, or by both.
             </Empty>
           )}
-          {matches && <Tiles matches={matches} offset={offset} />}
+          {matches && <Tiles matches={matches} offset={offset} sought={sought} />}
           <Status of={[answer]} />
         </div>
       </section>

@@ -19,10 +19,11 @@ export function StarCharts({ star, explanation }: { star: Star; explanation?: Ex
       color: ink,
       values: flux,
       band: error && bands ? [shifted(flux, error, -1), shifted(flux, error, 1)] : undefined,
+      clipped: true,
       measured: true,
     };
     const expected = explanation ? [{ color: warm, values: explanation.expected, symbol: "broad" as const }] : [];
-    return [stackCurve(star.stack, accent, bands), ...expected, own];
+    return [{ ...stackCurve(star.stack, accent, bands), clipped: true }, ...expected, own];
   }, [star, explanation, bands, ink, accent, warm]);
   const residuals = useMemo(
     (): Curve[] => [

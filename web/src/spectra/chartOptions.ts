@@ -27,10 +27,11 @@ function seriesAndBands(curves: Curve[]): Pick<uPlot.Options, "series" | "bands"
   const series: uPlot.Series[] = [{}];
   const bands: uPlot.Band[] = [];
   const points = { show: false };
-  for (const { color, band, symbol } of curves) {
+  for (const { color, band, clipped, symbol } of curves) {
     if (band) {
       bands.push({ series: [series.length + 1, series.length], fill: translucent(color, 0.17) });
-      series.push({ stroke: "transparent", points }, { stroke: "transparent", points });
+      const edge = { stroke: "transparent", points, auto: !clipped };
+      series.push({ ...edge }, { ...edge });
     }
     if (symbol === "bar")
       series.push({ stroke: color, width: 3, points: { show: true, size: 3, width: 0, fill: color } });
@@ -82,9 +83,10 @@ function drawMarkers(plot: uPlot, { lines, spans, place }: Drawing, theme: Theme
     if (!name || at(high) < bbox.left || at(low) > bbox.left + bbox.width) continue;
     const half = ctx.measureText(name).width / 2 + 3 * devicePixelRatio;
     const x = inside(inside((inside(at(low)) + inside(at(high))) / 2 - half) + 2 * half) - half;
-    if (!claim(x, half)) continue;
+    const [left, foot, thick] = [inside(at(low)), bbox.top + bbox.height, 4 * devicePixelRatio];
     ctx.fillStyle = color;
-    ctx.fillText(name, x, bbox.top + bbox.height - 1);
+    ctx.fillRect(left - thick / 2, foot - thick, inside(at(high)) - left + thick, thick);
+    if (claim(x, half)) ctx.fillText(name, x, foot - thick);
   }
   ctx.restore();
 }

@@ -4,6 +4,8 @@ export interface Curve {
   color: string;
   values: Values;
   band?: [low: Values, high: Values];
+  /** Whether the band may run off the chart, so that the errors of a noisy end do not flatten a star. */
+  clipped?: boolean;
   /** Other than a solid line. */
   symbol?: "dashes" | "broad" | "bar";
   /** Whether the continuum of a measurement is drawn for it. */
@@ -15,7 +17,7 @@ export interface Span {
   low: number;
   high: number;
   color: string;
-  /** Written beside it, where there is room. */
+  /** Written over a bar at its foot, where there is room. */
   name?: string;
 }
 

@@ -12,7 +12,7 @@ export function CorrelationChart(props: Correlation & { double: boolean }) {
       <h4>Cross-correlation</h4>
       <p class="muted">
         {seen.length
-          ? `${seen.length > 1 ? "Peaks" : "Peak"} at ${seen.map(speed).join(" and ")} km/s`
+          ? `${seen.length > 1 ? "Velocities" : "Velocity"} ${seen.map(speed).join(" and ")} km/s`
           : "No clear peak"}
         {broadening ? `, broadened by ${Math.round(broadening)} km/s.` : "."}
       </p>

@@ -19,9 +19,9 @@ function Stretches({ title, stretches }: { title: string; stretches: Omit<Defect
   return (
     <>
       <h4>{title}</h4>
-      {stretches.map(({ low, high, text }) => (
+      {stretches.map(({ low, high, text }, index) => (
         <button
-          key={text}
+          key={index}
           type="button"
           class="item"
           title="Zoom to it"

@@ -45,6 +45,7 @@ class Star(Answer):
     source_id: str
     values: dict[str, Cell]
     ranks: list[Rank]
+    """That by the atlas's ranking first."""
     links: list[Link]
     flux: Curve
     flux_error: Curve | None
@@ -116,7 +117,7 @@ def star(question: OneStar, build: Current) -> Star:
     return Star(
         source_id=source_id,
         values=values,
-        ranks=_ranks(values, atlas.scores),
+        ranks=_ranks(values, sorted(atlas.scores, key=lambda name: name != atlas.ranking)),
         links=[Link(title=title, url=url) for title, url in star_links(atlas.stars, int(rows[0])).items()],
         flux=curve(near.flux),
         flux_error=None if near.flux_error is None else curve(near.flux_error),
@@ -176,5 +177,5 @@ def _ranks(values: dict[str, Any], scores: list[str]) -> list[Rank]:
     spread = (values["weirdness_rank_best"], values["weirdness_rank_worst"])
     return [
         Rank(by=name, rank=values[f"{name}_rank"], range=spread if name == "weirdness" else None)
-        for name in sorted(scores, key=lambda name: (name != "oddness", name == "weirdness"))
+        for name in scores
     ]
