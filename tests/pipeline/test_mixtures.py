@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from astropy.io import fits
 
 import oddstar
 from oddstar.errors import InputError
 from oddstar.pipeline.ingest import inputs, spectra_stage
 from oddstar.pipeline.scoring import score
 from oddstar.spectra.spectra import Origin, Spectra
+from tests.formats.surveys import mocks
 from tests.pipeline.builds import assert_same_stars, bare, build, save, save_catalog, save_split, survey
 
 
@@ -173,3 +175,35 @@ def test_fetched_spectra_without_their_catalog_get_no_other_cut_unless_asked(tmp
         build(folder, tmp_path / "atlas")
     build(folder, tmp_path / "atlas", min_snr=20)
     assert build(folder, tmp_path / "atlas").info()["snr_source"] == "flux over error"
+
+
+def test_ids_that_number_the_rows_of_each_file_are_not_taken_for_repeats_of_a_star(tmp_path):
+    for night in range(2):
+        save(tmp_path / f"in/night{night}.npz", bare(survey(60, 60 * night), source_id=np.arange(60)))
+    arguments = {"inputs": tmp_path / "in", "path": tmp_path / "atlas", "min_snr": 0}
+    with pytest.raises(InputError, match=r"night0.npz and .*night1.npz number their rows.*id=none"):
+        build(**arguments)
+    best = build(**arguments, columns="id=source_id")
+    assert len(best) == 60
+    assert any(note.startswith("60 spectra were dropped for a better one") for note in best.manifest.notes)
+    assert {"night0/1", "night1/60"} < set(build(**arguments, columns="id=none", replace=True).source_id)
+
+
+def test_fill_values_that_came_with_the_spectra_are_missing(tmp_path):
+    teff = np.r_[-9999, np.linspace(4000, 7000, 59)]
+    stars = build(replace(survey(60), columns={"teff": teff}), tmp_path / "atlas", min_snr=0)
+    assert stars.column("teff").to_list() == [None, *teff[1:]]
+
+
+def test_air_for_plain_files_does_not_move_a_survey_that_states_vacuum(tmp_path):
+    fits.HDUList(mocks.lamost("table")).writeto(tmp_path / "lamost.fits")
+    own = oddstar.read(tmp_path / "lamost.fits").wavelength
+    assert (oddstar.read(tmp_path / "lamost.fits", air=True).wavelength > own).all()
+    mine = np.c_[own, np.linspace(1, 1.1, len(own))]
+    np.savetxt(tmp_path / "mine.txt", mine)
+    refusal = r"`air=` is needed by some spectra \(Plain spectra\), but would also change .*LAMOST"
+    with pytest.raises(InputError, match=refusal):
+        oddstar.build(tmp_path, tmp_path / "atlas", air=True)
+
+    np.savetxt(tmp_path / "mine.txt", mine, delimiter=",", header="wave_air [nm],flux")
+    assert (oddstar.read(tmp_path / "mine.txt").wavelength > own).all()

@@ -177,3 +177,30 @@ def test_an_atlas_of_format_1_gives_its_settings_and_keeps_its_work_through_a_re
     new = oddstar.build(old.stars.spectra(range(80)), old.path, min_snr=0)
     assert new.stars.maps == ["default", "tight"] and {"slope", "core"} <= set(new.column_names)
     assert new.table(columns=same).equals(before) and np.array_equal(new.groups["lasso"].source_id, lasso)
+
+
+def test_a_labeled_star_keeps_its_id_when_a_file_of_its_name_comes_or_goes(tmp_path):
+    spectra = survey(54)
+
+    def save_star(name, row):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        np.savetxt(tmp_path / name, np.c_[spectra.wavelength, spectra.flux[row]][700:1000])
+
+    def rebuilt(**settings):
+        stars = build(tmp_path / "in", tmp_path / "atlas", **settings)
+        return {star: file for star, file in stars.table()["source_id", "file"].rows() if "spec" in star}
+
+    for row in range(52):
+        save_star(f"in/a/{'spec' if row == 0 else f'star{row}'}.txt", row)
+    assert rebuilt() == {"spec": "spec.txt"}
+    oddstar.open(tmp_path / "atlas").labels.set("spec", label="carbon")
+    save_star("in/b/spec.txt", 52)
+    assert rebuilt() == {"spec": "a/spec.txt", "b/spec": "b/spec.txt"}
+    oddstar.open(tmp_path / "atlas").groups.save("odd", "source_id = 'b/spec'")
+    (tmp_path / "in/a/spec.txt").unlink()
+    assert rebuilt() == {"b/spec": "b/spec.txt"}
+
+    (tmp_path / "in/b/spec.txt").rename(tmp_path / "in/b/spec2.txt")
+    with pytest.raises(InputError, match=r"would change 1 labeled or grouped ids \(b/spec\)"):
+        rebuilt()
+    assert rebuilt(replace=True) == {"spec2": "b/spec2.txt"}

@@ -1,4 +1,5 @@
 import gzip
+import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -275,6 +276,7 @@ def test_a_star_with_several_rows_gets_the_first_of_the_fullest(saved, capsys):
         ((-400, 400), -99, False),
         ((-60, 60), -99, False),
         ((-5000, 5000), -999, False),
+        ((-998, -800), -999, False),
         ((3000, 9000), 9999, False),
         ((0, 998), 999, False),
     ],
@@ -284,6 +286,21 @@ def test_nines_are_missing_only_where_no_measurement_lies(saved, capsys, others,
     for format in ("csv", "fits"):
         assert read_catalog(saved(table_bytes(table, format))).table["x"].null_count() == 2 * missing
     assert ("for missing values in x" in capsys.readouterr().err) == missing
+
+
+def test_nines_that_pile_up_below_the_other_values_are_missing_however_close(saved):
+    table = pl.DataFrame({"id": range(25), "x": [-999] * 5 + list(range(-998, -978))})
+    assert read_catalog(saved(table_bytes(table, "csv"))).table["x"].null_count() == 5
+
+
+def test_one_long_id_does_not_give_every_id_of_a_catalog_its_length(saved):
+    path = saved("id,x\n" + "x" * 500 + ",1\n" + "".join(f"star{row},1\n" for row in range(20_000)))
+    read_catalog(path)
+    tracemalloc.start()
+    read_catalog(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**24 + 20_000 * 500  # A block of the file, and a quarter of what NumPy would take.
 
 
 def test_the_row_of_units_under_viziers_header_gives_units(saved, capsys):

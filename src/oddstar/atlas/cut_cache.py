@@ -13,7 +13,7 @@ from oddstar.atlas.neighbors import same_leaves
 from oddstar.cuts.evaluation import evaluate, listed_ids, mask_of
 from oddstar.cuts.text import EVERYTHING, MAX_SEARCHES, Term, ids_cut, rename_columns
 from oddstar.errors import InputError
-from oddstar.spectra.ids import parse_ids
+from oddstar.spectra.ids import id_series
 from oddstar.work.groups import SavedGroups
 
 _MASK_BYTES = 32_000_000
@@ -45,7 +45,7 @@ class Selector:
     def by_ids(self, ids: Iterable[Any]) -> tuple[str, NDArray[np.bool_], list[str]]:
         """The cut that lists some ids, its mask, and the ids that the atlas lacks."""
         given = [ids] if isinstance(ids, str | int | np.integer) else list(ids)
-        clean = parse_ids(given, release=self._stars.gaia_release).tolist() if given else []
+        clean = id_series(given, release=self._stars.gaia_release).to_list() if given else []
         return ids_cut(clean), mask_of(self.rows_with_ids(clean), len(self)), self._missing(clean)
 
     def mask(self, term: Term) -> NDArray[np.bool_]:
@@ -81,11 +81,7 @@ class Selector:
     def _missing(self, ids: Sequence[Any]) -> list[str]:
         if not ids:
             return []
-        asked = (
-            pl.Series(parse_ids(ids, release=self._stars.gaia_release))
-            .cast(pl.String)
-            .unique(maintain_order=True)
-        )
+        asked = id_series(ids, release=self._stars.gaia_release).cast(pl.String).unique(maintain_order=True)
         found = self._stars.column("source_id").gather(self.rows_with_ids(ids)).cast(pl.String)
         return asked.filter(~asked.is_in(found.implode())).to_list()
 

@@ -38,7 +38,7 @@ def discovery_columns(model: DiscoveryModel, spectra: PreparedSpectra) -> dict[s
             "verdict": [one.verdict for one in findings],
             "feature_wavelength": stretch * [one.feature_wavelength for one in findings],
             "feature_kind": [one.feature_kind for one in findings],
-            "defects": [", ".join(kind for kind in DEFECT_KINDS if kind in its) or None for its in kinds],
+            "defects": ["; ".join(kind for kind in DEFECT_KINDS if kind in its) or None for its in kinds],
         }
 
     parts = map_chunks(columns, len(spectra), batch_size(spectra.flux))

@@ -16,7 +16,7 @@ from oddstar.formats.positions import like_wavelengths
 from oddstar.formats.sources import PathLike, find_files, path_list, with_arms
 from oddstar.formats.sources import Source as Source
 from oddstar.formats.surveys.known import star_of_file
-from oddstar.formats.wavelengths import Axis
+from oddstar.formats.wavelengths import Axis, refuse_mixed_override
 from oddstar.progress import warn
 from oddstar.spectra.joining import join_stars
 from oddstar.spectra.resampling import common_grid, resample, same_grid
@@ -70,6 +70,7 @@ def read(
     batches = [batch for found in map_threads(read_one, find_sources(paths, (), options)) for batch in found]
     if not batches:
         raise InputError("None of the files could be read.")
+    refuse_mixed_override({batch.origin for batch in batches})
     catalogs = tuple(path.absolute() for path in find_catalogs(paths))
     spectra = join_stars(_on_one_grid(batches))
     repeats = len(np.unique(spectra.source_id)) < len(spectra)

@@ -66,6 +66,11 @@ class Source:
         """The file's name, less its suffixes."""
         return _SUFFIXES.sub("", self.file_name)
 
+    def called(self, name: str) -> "Source":
+        """The same file with another `distinct_name`, which counts as a change to it."""
+        old, new = (one and f"{one}:" for one in (self.distinct_name, name))
+        return replace(self, distinct_name=name, fingerprint=new + self.fingerprint.removeprefix(old))
+
 
 def path_list(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """One path or several, as a list, with ``~`` expanded."""
@@ -111,10 +116,7 @@ def _told_apart(sources: list[Source]) -> list[Source]:
             names |= {
                 source: "/".join(path.parts[-depth:]) for source, path in zip(group, paths, strict=True)
             }
-    return [
-        replace(s, distinct_name=names[s], fingerprint=f"{s.fingerprint}-{names[s]}") if s in names else s
-        for s in sources
-    ]
+    return [source.called(names[source]) if source in names else source for source in sources]
 
 
 def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[str, Path]]:
@@ -197,7 +199,7 @@ class Contents:
         self._plain = plain
 
     def blocks(self) -> Iterator[bytes]:
-        """The bytes a piece at a time, starting with `head`."""
+        """The bytes a block at a time, starting with `head`."""
         block, total = self.head, 0
         while block:
             total += len(block)

@@ -1,5 +1,6 @@
 """From the wavelengths that a file gives to vacuum nanometers, with a record of what had to be assumed."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +12,16 @@ from oddstar.formats.limits import check_bins
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.units import UNITS_PER_NM, spectral_unit, under_logarithm, unit_name
 from oddstar.spectra.air import air_to_vacuum
+from oddstar.spectra.origin import Origin
 
 Floats = NDArray[np.float64]
 
 _PLAUSIBLE_NM = (10, 1e6)
 _OPAQUE_NM = 200
 _MEDIA = {True: "air", False: "vacuum"}
+_NO_UNIT, _OTHER_UNIT = "The wavelength unit is not stated", "The wavelength unit is stated as"
+_NO_MEDIUM, _OTHER_MEDIUM = "Air or vacuum is not stated", "Wavelengths are stated to be in"
+_OVERRIDES = {"`wavelength_unit=`": (_NO_UNIT, _OTHER_UNIT), "`air=`": (_NO_MEDIUM, _OTHER_MEDIUM)}
 
 
 @dataclass(frozen=True)
@@ -59,11 +64,9 @@ def in_vacuum(axis: Axis, options: ReadOptions) -> tuple[Floats, tuple[str, ...]
     unit = options.wavelength_unit or axis.unit or _evident_unit(shortest, longest)
     unit = unit_name(unit) or unit
     if not axis.unit:
-        assumed.append(
-            f"The wavelength unit is not stated and was taken to be {unit}; `wavelength_unit=` sets it."
-        )
+        assumed.append(f"{_NO_UNIT} and was taken to be {unit}; `wavelength_unit=` sets it.")
     elif unit != (stated := unit_name(axis.unit) or axis.unit):
-        assumed.append(f"The wavelength unit is stated as {stated}, but `wavelength_unit=` made it {unit}.")
+        assumed.append(f"{_OTHER_UNIT} {stated}, but `wavelength_unit=` made it {unit}.")
     if plain := under_logarithm(unit):
         unit = unit_name(plain) or plain
         values = (
@@ -80,15 +83,25 @@ def in_vacuum(axis: Axis, options: ReadOptions) -> tuple[Floats, tuple[str, ...]
     if air is None:  # Spectra from the ground are by custom quoted in air, and in angstroms.
         air = unit == "angstrom" and bool(np.fmin.reduce(wavelength) >= _OPAQUE_NM)
     if stated_air is None:
-        assumed.append(
-            f"Air or vacuum is not stated: wavelengths were taken to be in {_MEDIA[air]}; "
-            f"see `air={not air}`."
-        )
+        assumed.append(f"{_NO_MEDIUM}: wavelengths were taken to be in {_MEDIA[air]}; see `air={not air}`.")
     elif air != stated_air:
-        assumed.append(
-            f"Wavelengths are stated to be in {_MEDIA[stated_air]}, but `air={air}` overrode that."
-        )
+        assumed.append(f"{_OTHER_MEDIUM} {_MEDIA[stated_air]}, but `air={air}` overrode that.")
     return air_to_vacuum(wavelength) if air else wavelength, tuple(assumed)
+
+
+def refuse_mixed_override(origins: Collection[Origin]) -> None:
+    """Refuse an option that some files need, where it also overrides what another survey's files state."""
+    for option, (unstated, overridden) in _OVERRIDES.items():
+        needing, overruled = (
+            {one.survey for one in origins if any(line.startswith(start) for line in one.assumptions)}
+            for start in (unstated, overridden)
+        )
+        if needing and (others := overruled - needing):
+            raise InputError(
+                f"{option} is needed by some spectra ({min(needing)}), but would also change others, which "
+                f"state their own ({min(others)}). Leave it out, and let the first state theirs, as a column "
+                "named 'wave_air [nm]' or the cards VACUUM and CUNIT1 do."
+            )
 
 
 def like_angstroms(shortest: float, longest: float) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.pipeline.ingest.quality_cuts import QualityCuts
+from oddstar.pipeline.ingest.quality_cuts import REPEATED, QualityCuts
 from oddstar.pipeline.ingest.snr import ESTIMATED, FLUX_OVER_ERROR, SNR_COLUMNS
 from oddstar.pipeline.ingest.spectra_stage import Ingest
 from oddstar.pipeline.kept_stars import KeptStars
@@ -117,6 +117,14 @@ def _mixture_notes(cuts: QualityCuts) -> Iterator[str]:
         named = kept.filter(pl.col("source_id").cast(pl.Int64, strict=False).is_null())
         if 0 < 2 * len(named) < len(kept):
             yield f"All ids are text, since {_of(named, cuts)} have ids such as {named['source_id'][0]!r}."
+    lost = cuts.log.filter(reason=REPEATED).join(cuts.log.filter(cuts.keep), "source_id")
+    lost = lost.filter(pl.col(name) != pl.col(f"{name}_right") for name in ("file", "checksum"))
+    if len(lost):
+        yield (
+            f"{len(lost):,} spectra were dropped for a better one of the same id in another file, such as "
+            f"{lost['source_id'][0]}. If they are other stars, `columns='id=none'` names them for their "
+            "files."
+        )
     if len(ways := sorted({treatment.normalization for treatment in cuts.treatments})) > 1:
         yield f"The formats were normalized differently ({', '.join(ways)}). `normalize=` picks one way."
     ratio = np.abs(np.log(kept["step"].to_numpy() / kept["step"].quantile(0.5, "lower")))

@@ -20,8 +20,9 @@ from oddstar.spectra.ids import ids_to_numpy
 from oddstar.store.arrays import DROPPED
 from oddstar.store.manifest import COLUMNS
 from oddstar.store.stages import Stage, Stages, digest, write_parquet
+from oddstar.tables.fill_values import without_fill_values
 
-REVISION = 2
+REVISION = 3
 
 _OUR_NAMES = (
     *("snr", "gap_share", "applied_velocity", "survey", "file", ADDED, *WEIRDNESS_COLUMNS),
@@ -46,9 +47,9 @@ def columns_stage(
     def write(folder: Path, advance: Advance) -> dict[str, Any]:
         # A column that only dropped rows have a value in is theirs alone.
         own = cuts.own_columns.drop("source_id")
-        own_kept = [
-            some for column in own if (some := column.filter(cuts.keep)).count() or not column.count()
-        ]
+        own_kept, fills = without_fill_values(
+            [some for column in own if (some := column.filter(cuts.keep)).count() or not column.count()]
+        )
         listed = catalogs.join(ids_to_numpy(kept["source_id"]), with_files(pl.DataFrame(own_kept), kept))
         derived = astrometry.parallax_columns(listed, catalogs.factor, settings.min_parallax_over_error)
         renamed = _renamed(listed.columns, {*derived, *users})
@@ -73,7 +74,8 @@ def columns_stage(
         return {
             "columns": table.columns,
             "units": units | {name: unit for name, unit in ours.items() if name in table.columns},
-            "notes": [f"The catalog's column {old} is called {new}." for old, new in renamed.items()],
+            "notes": [f"The catalog's column {old} is called {new}." for old, new in renamed.items()]
+            + [f"Took {fills}, which came with the spectra."] * bool(fills),
             "empty": {name: column.null_count() for name, column in derived.items()},
         }
 

@@ -25,6 +25,7 @@ from oddstar.pipeline.kept_stars import KeptStars
 from oddstar.pipeline.manifest_facts import facts_of_stars, manifest_of, now
 from oddstar.pipeline.maps import map_stages
 from oddstar.pipeline.rebuilding.changes import announce_changes, check_losses
+from oddstar.pipeline.rebuilding.marked import with_marked_names
 from oddstar.pipeline.rebuilding.previous import additions, compare_with_previous
 from oddstar.pipeline.rebuilding.remembered import paths_for, settings_for
 from oddstar.pipeline.score_stages import StarFacts, score_stages
@@ -101,7 +102,8 @@ def _build(request: _Request, stages: Stages, workers: Workers) -> None:
         require_fetched_snr(source.name for source in request.sources)
 
     readers = workers if request.paths else Workers()
-    ingest = plan_ingest(stages, readers, request.sources, settings, catalogs, previous)
+    sources = with_marked_names(request.sources, path, previous, stages)
+    ingest = plan_ingest(stages, readers, sources, settings, catalogs, previous)
     check_before_reading(stages.root, ingest.unread(), ingest.reading, settings)
     spectra, skipped = ingest.gather()
     cuts = apply_cuts(spectra, ingest.sources, catalogs, settings, request.any_snr)

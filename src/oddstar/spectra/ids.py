@@ -28,6 +28,18 @@ def parse_ids(
     lines: Sequence[int] | pl.Series | None = None,
     release: str | None = None,
 ) -> NDArray[Any]:
+    """`id_series` in NumPy, where each text id takes the room of the longest."""
+    ids = id_series(values, source=source, lines=lines, release=release)
+    return np.require(ids_to_numpy(ids), requirements="W")
+
+
+def id_series(
+    values: Any,
+    *,
+    source: str = "",
+    lines: Sequence[int] | pl.Series | None = None,
+    release: str | None = None,
+) -> pl.Series:
     """Check ids and give them their one form.
 
     Parameters
@@ -59,13 +71,13 @@ def parse_ids(
 
     refuse(ids.is_null(), "an id is empty. Give every star an id")
     if ids.dtype == pl.Int64:
-        return ids.to_numpy(writable=True)
+        return ids
     release = release or "DR3"
     text = ids.str.strip_chars().str.replace(_DRESSED_NUMBER.replace("RELEASE", release[-1]), "${1}${2}${3}")
     integers = text.str.contains(_INTEGER)
     numbers = text.cast(pl.Int64, strict=False)
     if integers.all() and not numbers.has_nulls():
-        return numbers.to_numpy(writable=True)
+        return numbers
     refuse(text == "", "an id is empty. Give every star an id")
     refuse(text.str.contains(f"{_FLOAT}|{_GROUPED}"), "the id {} went through a float, so " + _LOST)
     refuse(text.str.len_chars() > MAX_ID_LENGTH, f"the id {{}} has over {MAX_ID_LENGTH} characters")
@@ -76,7 +88,7 @@ def parse_ids(
             f"{{}} is not a {release} id, and Gaia's releases number their stars differently. Use "
             f"{release} ids, or bare numbers if the spectra are from that same release",
         )
-    return text.to_numpy().astype(str)
+    return text
 
 
 def ids_to_numpy(ids: pl.Series) -> NDArray[Any]:

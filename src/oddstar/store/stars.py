@@ -20,7 +20,7 @@ from oddstar.errors import InputError
 from oddstar.metric.neighbors import distances
 from oddstar.metric.sampling import choose
 from oddstar.progress import warn
-from oddstar.spectra.ids import ids_to_numpy, parse_ids, same_ids
+from oddstar.spectra.ids import id_series, ids_to_numpy, same_ids
 from oddstar.spectra.releases import grid_release, named_release
 from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.store.arrays import (
@@ -141,7 +141,7 @@ class Stars:
         values = ids if isinstance(ids, np.ndarray) else list(ids)
         if len(values) == 0:
             return np.empty(0, np.int64)
-        asked, known = pl.Series(parse_ids(values, release=self.gaia_release)), self.column("source_id")
+        asked, known = id_series(values, release=self.gaia_release), self.column("source_id")
         wanted = same_ids(asked, known)
         hits = known.is_in(wanted.implode()).arg_true()
         rows = wanted.replace_strict(known[hits], hits, default=None, return_dtype=pl.Int64)

@@ -12,7 +12,7 @@ from oddstar.progress import warn
 from oddstar.spectra.releases import named_release
 from oddstar.tables.columns import clean_column
 from oddstar.tables.escapes import PROVENANCE, from_ascii, unguard_formulas
-from oddstar.tables.fill_values import fill_values
+from oddstar.tables.fill_values import without_fill_values
 from oddstar.tables.id_lists import key_ids, keyed_table
 from oddstar.tables.read import read_table
 from oddstar.tables.spelling import typed_columns
@@ -71,8 +71,10 @@ def read_catalog(path: str | os.PathLike[str], id_column: str | None = None) -> 
         typed = typed_columns(others, table.lines.filter(has_id), str(path))
         others = list(map(_as_exported, others, typed)) if any(map(_is_provenance, others)) else typed
     columns = _by_lower_name([column for column in others if _is_wanted(column, str(path))], str(path))
-    cleaned = _without_fill_values([clean_column(c).alias(name) for name, c in columns.items()], str(path))
-    frame = pl.DataFrame([pl.Series("source_id", ids), *cleaned])
+    cleaned, fills = without_fill_values([clean_column(c).alias(name) for name, c in columns.items()])
+    if fills:
+        warn(f"{path}: took {fills}.")
+    frame = pl.DataFrame([ids.alias("source_id"), *cleaned])
     if "designation" in frame.columns and not release:
         release = named_release(frame["designation"], frame["source_id"])
     units = {name: str(table.units[c.name]) for name, c in columns.items() if c.name in table.units}
@@ -95,16 +97,6 @@ def _as_exported(cells: pl.Series, typed: pl.Series) -> pl.Series:
     text = cells.replace("", None)
     is_text = typed.dtype == pl.String or (text.filter(typed.is_null()) != "NaN").any()
     return unguard_formulas(text) if is_text else typed
-
-
-def _without_fill_values(columns: list[pl.Series], source: str) -> list[pl.Series]:
-    fills = {column.name: found for column in columns if (found := fill_values(column))}
-    if fills:
-        values = ", ".join(dict.fromkeys(f"{value:g}" for found in fills.values() for value in found))
-        warn(f"{source}: took {values} for missing values in {', '.join(fills)[:300]}.")
-    return [
-        column.replace(fills[column.name], None) if column.name in fills else column for column in columns
-    ]
 
 
 def _by_lower_name(columns: list[pl.Series], source: str) -> dict[str, pl.Series]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.progress import warn
-from oddstar.spectra.ids import parse_ids, split_ids
+from oddstar.spectra.ids import id_series, parse_ids, split_ids
 from oddstar.tables.columns import Table
 from oddstar.tables.delimited import find_layout, name_key, read_cells
 from oddstar.tables.escapes import unguard_formulas
@@ -50,7 +50,7 @@ def read_ids(
     alone = len(table.columns) == 1 and not id_column
     key = table.columns[0] if alone else _id_column(table, id_names, str(path), id_column)
     ids, _ = key_ids(*_with_unit_row(table, key), str(path), release)
-    return parse_ids(pl.Series(ids).unique(maintain_order=True))
+    return parse_ids(ids.unique(maintain_order=True))
 
 
 def keyed_table(content: Table | str, source: str, id_column: str | None) -> tuple[Table, pl.Series]:
@@ -128,7 +128,7 @@ def _with_unit_row(table: Table, key: pl.Series) -> tuple[Table, pl.Series]:
     ]
 
 
-def key_ids(table: Table, key: pl.Series, source: str, release: str | None) -> tuple[NDArray[Any], pl.Series]:
+def key_ids(table: Table, key: pl.Series, source: str, release: str | None) -> tuple[pl.Series, pl.Series]:
     """The ids, and which rows have one."""
     if key.dtype == pl.String:
         key = unguard_formulas(without_missing(key.str.replace_all("\u00a0", " ").str.strip_chars()))
@@ -137,26 +137,26 @@ def key_ids(table: Table, key: pl.Series, source: str, release: str | None) -> t
         raise InputError(f"{source} has no stars: there is no id in its column {key.name!r}.")
     lines = None if table.lines is None else table.lines.filter(has_id)
     try:
-        ids = parse_ids(key.filter(has_id), source=source, lines=lines, release=release)
+        ids = id_series(key.filter(has_id), source=source, lines=lines, release=release)
         _refuse_rounded(ids, source, lines)
     except InputError as error:
         if any(column.name.lower() == "designation" != key.name.lower() for column in table.columns):
             raise InputError(f"{error} Or use the file's text ids, with `id_column='designation'`.") from None
         raise
-    if ids.dtype.kind == "U" and lines is not None:
-        mention_stray_text(pl.Series(key.name, ids), lines, source)
+    if ids.dtype == pl.String and lines is not None:
+        mention_stray_text(ids.alias(key.name), lines, source)
     if not has_id.all():
         warn(f"{source}: left out {key.null_count():,} of {len(key):,} rows, which have no id.")
     return ids, has_id
 
 
-def _refuse_rounded(ids: NDArray[Any], source: str, lines: pl.Series | None) -> None:
+def _refuse_rounded(ids: pl.Series, source: str, lines: pl.Series | None) -> None:
     """A spreadsheet keeps 15 digits of a number, and writes zeros for the rest."""
-    if ids.dtype.kind != "i" or lines is None:
+    if ids.dtype != pl.Int64 or lines is None:
         return
     long = ids >= 10**17
-    if len(set(ids[long][:100].tolist())) >= 3 and not (ids[long] % 1000).any():
-        row = int(long.argmax())
+    if ids.filter(long).head(100).n_unique() >= 3 and (ids.filter(long) % 1000 == 0).all():
+        row = long.arg_true()[0]
         raise InputError(
             f"{source}, line {lines[row]}: the id {ids[row]} ends in zeros, like every long id in the file, "
             "so a spreadsheet has rounded them and digits were lost. Import the original's ids as text."

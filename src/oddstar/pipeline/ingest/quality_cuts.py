@@ -14,6 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
+from oddstar.formats.wavelengths import refuse_mixed_override
 from oddstar.metric.settings import MIN_STARS
 from oddstar.pipeline.catalog_join import Catalogs, with_files
 from oddstar.pipeline.catalog_match import Own
@@ -30,7 +31,7 @@ from oddstar.pipeline.ingest.snr import (
 )
 from oddstar.pipeline.ingest.spectra_folders import OWN_COLUMNS, Treatment, read_logs
 from oddstar.pipeline.settings import BuildSettings
-from oddstar.spectra.ids import ids_to_numpy, parse_ids
+from oddstar.spectra.ids import id_series, ids_to_numpy
 from oddstar.spectra.joining import merge_origins
 from oddstar.spectra.preparation import NOT_NORMALIZED
 from oddstar.spectra.spectra import Origin
@@ -63,7 +64,7 @@ class QualityCuts:
     def kept(self) -> pl.DataFrame:
         """The kept rows of the log. Their ids are integers if they all can be."""
         kept = self.log.filter(self.keep)
-        return kept.with_columns(source_id=parse_ids(kept["source_id"]))
+        return kept.with_columns(source_id=id_series(kept["source_id"]))
 
     @property
     def dropped(self) -> pl.DataFrame:
@@ -128,6 +129,9 @@ def apply_cuts(
     log, treatments = read_logs(spectra, sources)
     own = pl.concat([read_parquet(stage.folder / OWN_COLUMNS) for stage in spectra], how="diagonal_relaxed")
     inputs = describe(list(sources.values()))
+    refuse_mixed_override([treatment.origin for treatment in treatments])
+    if "id" not in dict(settings.read.chosen):
+        _check_numbered(log)
     _check_normalized(log)
     _check_velocities(log, own, catalogs, settings, inputs)
     log = log.hstack(_snr(log, offered_snr(log, own, catalogs), settings.min_snr))
@@ -166,6 +170,22 @@ def _with_reasons(log: pl.DataFrame) -> pl.DataFrame:
         .filter(~pl.col("source_id").is_first_distinct())
     )
     return log.with_columns(log["reason"].scatter(repeats["row"].sort(), REPEATED))
+
+
+def _check_numbered(log: pl.DataFrame) -> None:
+    """Ids that count each file's rows from 0 or 1 would let different stars pass for repeats of one."""
+    start = pl.col("source_id").cast(pl.Int64, strict=False) - pl.int_range(pl.len())
+    counts = start.eq_missing(0).all() | start.eq_missing(1).all()
+    usable = log.filter(counts.over("input")).filter(pl.col("problem").is_null())
+    clashing = usable.filter(pl.col("source_id").is_duplicated())
+    clashing = clashing.filter(pl.col("file_checksum").n_unique().over("source_id") > 1)
+    if len(clashing):
+        files = clashing["file"].unique(maintain_order=True)
+        raise InputError(
+            f"{files[0]} and {files[-1]} number their rows, and so give different spectra the same ids. "
+            "`columns='id=none'` names the stars for their files. If equal numbers are one star, name the "
+            "column with `columns='id=NAME'`, and its best spectrum is kept."
+        )
 
 
 def _check_normalized(log: pl.DataFrame) -> None:

@@ -1,8 +1,6 @@
 """What a rebuild changes, and refusing one that would lose what its user may not mean to."""
 
-import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +8,16 @@ import polars as pl
 
 from oddstar.errors import InputError
 from oddstar.pipeline.ingest.quality_cuts import QualityCuts
+from oddstar.pipeline.rebuilding.marked import marked_ids
 from oddstar.pipeline.rebuilding.previous import ADDED, PreviousBuild
 from oddstar.progress import warn
 from oddstar.store.manifest import Manifest
-from oddstar.work.database import DamagedWorkError, UserWork
 
 _LISTED = 8
 
 
 def check_losses(previous: PreviousBuild, cuts: QualityCuts, paths: Sequence[Path], replace: bool) -> None:
-    """Refuse to drop inputs or most stars, or to put other spectra under the user's work, unless told to."""
+    """Refuse to drop inputs or most stars, or to part the user's work from its spectra, unless told to."""
     losses = list(_losses(previous, cuts, paths))
     if losses and not replace:
         adding = " To add files to the atlas, use `add=True`." * bool(
@@ -40,11 +38,12 @@ def announce_changes(previous: PreviousBuild, facts: dict[str, Any], columns: Se
     if previous.continued is not None:
         staying = previous.continued.drop_nulls(ADDED)
         counts = {
-            "are added": facts["stars"] - len(staying),
-            "leave": old.stars - len(staying),
-            "have another spectrum": int(staying["other_spectrum"].sum()),
+            "stars are added": facts["stars"] - len(staying),
+            "stars leave": old.stars - len(staying),
+            "of those that leave come back under another id": len(previous.renamed),
+            "stars have another spectrum": int(staying["other_spectrum"].sum()),
         }
-        changes += [f"{count:,} stars {what}" for what, count in counts.items() if count]
+        changes += [f"{count:,} {what}" for what, count in counts.items() if count]
     grids = [
         f"{bins:,} bins from {low:g} to {high:g} nm"
         for bins, (low, high) in ((facts["bins"], new["window"]), (old.bins, old.preparation.window))
@@ -80,8 +79,9 @@ def _losses(previous: PreviousBuild, cuts: QualityCuts, paths: Sequence[Path]) -
         yield f"drop {leaving:,} of the atlas's {before:,} stars"
     if previous.continued is not None:
         other = previous.continued.filter("other_spectrum")["source_id"]
-        if len(other) and len(marked := other.filter(other.is_in(_marked_ids(previous.path)))):
-            yield f"put other spectra under {len(marked):,} labeled or grouped ids ({_some(marked)})"
+        for ids, what in ((other, "put other spectra under"), (previous.renamed, "change")):
+            if len(ids) and len(marked := ids.filter(ids.is_in(marked_ids(previous.path)))):
+                yield f"{what} {len(marked):,} labeled or grouped ids ({_some(marked)})"
 
 
 def _left_out(previous: Manifest, paths: Sequence[Path]) -> list[str]:
@@ -91,15 +91,6 @@ def _left_out(previous: Manifest, paths: Sequence[Path]) -> list[str]:
     given = {path.resolve() for path in paths}
     places = {path: Path(path).resolve() for path in previous.inputs.paths}
     return [path for path, place in places.items() if given.isdisjoint([place, *place.parents])]
-
-
-def _marked_ids(path: Path) -> list[str]:
-    with suppress(DamagedWorkError):
-        work = UserWork(path)
-        groups = work.read("SELECT source_ids FROM groups JOIN members ON key = groups.members")
-        members = [source_id for (ids,) in groups for source_id in json.loads(ids)]
-        return [*members, *(source_id for (source_id,) in work.read("SELECT source_id FROM labels"))]
-    return []
 
 
 def _some(names: Sequence[str] | pl.Series) -> str:
