@@ -115,6 +115,8 @@ def audit(selector: Selector, cut: str, sample: Mask, options: AuditOptions) -> 
     feature: Feature
     if options.line:
         feature = Line(wavelength, *options.line)
+        if any(low <= feature.center <= high for low, high in columns.stars.manifest.settings.mask):
+            raise InputError(f"The atlas masks {feature.center:g} nm, so no cut could find a line there.")
     elif options.companion is not None:
         feature = Companion(wavelength, options.companion)
     else:

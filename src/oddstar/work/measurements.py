@@ -52,7 +52,8 @@ class Measurements:
             self._check_name(measurement, replace)
             measurement.check(self._atlas)
         for measurement in measurements:
-            self._values(measurement)
+            if not self._values(measurement).to_series().count():
+                warn(f"Note: no star has a value of {measurement.name}. Are its bins masked or missing?")
             self._save(measurement, replace)
         return [name for measurement in measurements for name in measurement.units(self._stars)]
 

@@ -155,7 +155,9 @@ def train_estimator(
 ) -> Estimator:
     """From the `teaching_rows` of the `known_values`."""
     with track(f"Learning {name} from {len(rows):,} stars", 1) as advance, threadpool_limits(1):
-        return fit_estimator(embedded(atlas).take(rows), values[rows], advance)
+        # Embedded anew, since tuning magnifies the rounding that depends on how stars are split among files.
+        taught = atlas.stars.spectra(rows)
+        return fit_estimator(embedding(atlas).embed(taught.flux, taught.flux_error), values[rows], advance)
 
 
 def estimate_all(
