@@ -4,9 +4,11 @@ import pytest
 from typer.testing import CliRunner
 
 import oddstar
+from oddstar.atlas.completeness import mean_residual
 from oddstar.cli.app import app
 from oddstar.errors import InputError
-from tests.atlas.marked_atlas import EACH, HEIGHT, LINE
+from oddstar.simulate.survey import simulate
+from tests.atlas.marked_atlas import EACH, HEIGHT, LINE, build_marked
 
 CUT = "line < -0.02"
 AREA = LINE[1] * np.sqrt(np.pi / np.log(16))
@@ -43,6 +45,17 @@ def test_by_default_the_samples_own_residual_is_injected_into_stars_that_could_b
     assert (size, place) == (pytest.approx(HEIGHT, rel=0.15), pytest.approx(LINE[0], abs=0.03))
     assert overall(found)["trials"][0] == len(atlas.select(f"NOT ({CUT}) AND bp_rp < 1.2"))
     assert overall(found)["share"].to_list() == [pytest.approx(0, abs=0.1), pytest.approx(1, abs=0.05)]
+
+
+def test_the_members_that_a_sample_misses_do_not_hide_its_feature(tmp_path):
+    survey = simulate(700, 3, rare_classes=True)
+    emitters = np.flatnonzero(survey.columns["truth"] == "calcium_emitter")
+    atlas = build_marked(tmp_path / "atlas", survey)
+    whole, part = (
+        mean_residual(atlas.columns, atlas.select_ids(survey.source_id[rows]).mask).residual.max()
+        for rows in (emitters, emitters[:4])
+    )
+    assert part == pytest.approx(whole, rel=0.3)
 
 
 def test_a_brighter_companion_is_more_often_surprising(marked):

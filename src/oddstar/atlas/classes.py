@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from oddstar.analysis.shares import Share
 from oddstar.atlas.columns import Columns
 from oddstar.atlas.cut_cache import Selector
+from oddstar.atlas.likeness import ordinary_rows
 from oddstar.errors import InputError
 from oddstar.learning.contrast import deciding_stretches, look_alikes
 from oddstar.learning.likeness import Shared
@@ -121,13 +122,14 @@ def _stars_of(selector: Selector, cut: str | None) -> tuple[str, Mask]:
 
 
 def _assess(columns: Columns, measurement: Classification, inside: Mask, outside: Mask) -> Classified:
-    stars, order, model = columns.stars, random_order(columns), measurement.model(columns)
+    stars, model = columns.stars, measurement.model(columns)
     member = model.probability > 0.5
     found, wrong, members = (int(mask.sum()) for mask in (member & inside, member & outside, member))
     unlabeled = np.flatnonzero(~inside & ~outside)
     doubt = np.abs(model.probability[unlabeled] - 0.5)
     shown = stars.spectra(measurement.rows(stars)[0][:_EXPLAINED])
-    ordinary = order[np.argsort((member | inside)[order], kind="stable")[:_ORDINARY]]
+    rest = ~member & ~inside
+    ordinary = ordinary_rows(columns, rest if rest.any() else ~inside, _ORDINARY)
     likeness = likeness_meter(columns, model)
     return Classified(
         measurement.name,
@@ -139,7 +141,7 @@ def _assess(columns: Columns, measurement: Classification, inside: Mask, outside
         deciding_stretches(
             stars.wavelength,
             shown.flux,
-            look_alikes(shown.flux, stars.spectra(ordinary[~inside[ordinary]]).flux),
+            look_alikes(shown.flux, stars.spectra(ordinary).flux),
             lambda flux: likeness(flux, shown.flux_error),
         ),
         stars.source_id[unlabeled[np.argsort(doubt, kind="stable")[:_DOUBTFUL]]],

@@ -11,6 +11,7 @@ from oddstar.analysis.injection import Feature, MeanResidual
 from oddstar.analysis.shares import Share
 from oddstar.atlas.columns import Columns
 from oddstar.atlas.cut_cache import Selector
+from oddstar.atlas.likeness import ordinary_rows
 from oddstar.cuts.evaluation import evaluate
 from oddstar.cuts.text import Term
 from oddstar.errors import InputError
@@ -73,12 +74,10 @@ def named_columns(columns: Columns, cut: Term) -> list[str]:
 
 
 def mean_residual(columns: Columns, sample: Mask) -> MeanResidual:
-    """The mean of the sample's spectra, each less its look-alikes outside the sample."""
+    """The mean of the sample's spectra, each less its ordinary look-alikes outside the sample."""
     order, stars = random_order(columns), columns.stars
-    flux, others = (
-        stars.spectra(order[side[order]][:most]).flux
-        for side, most in ((sample, _AVERAGED), (~sample, _ORDINARY))
-    )
+    flux = stars.spectra(order[sample[order]][:_AVERAGED]).flux
+    others = stars.spectra(ordinary_rows(columns, ~sample, _ORDINARY)).flux
     mean = np.ma.masked_invalid(flux - look_alikes(flux, others)).mean(axis=0).filled(0)
     return MeanResidual(stars.wavelength, mean.astype(np.float32))
 

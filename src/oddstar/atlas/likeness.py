@@ -124,6 +124,17 @@ def _listing(stars: Stars, rows: NDArray[np.int64], **values: np.ndarray | pl.Se
     return pl.DataFrame({"row": rows, **known.to_dict(), **values})
 
 
+def ordinary_rows(columns: Columns, allowed: NDArray[np.bool_], count: int) -> NDArray[np.int64]:
+    """Up to `count` random rows of those `allowed`, less the oddest tenth.
+
+    The members of a class that a sample has missed would otherwise be its stars' closest look-alikes.
+    """
+    order, stars = random_order(columns), columns.stars
+    rows = order[allowed[order]][:count]
+    score = stars.column(stars.ranking).fill_null(0).to_numpy()[rows]
+    return rows[np.argsort(score, kind="stable")[: len(rows) - len(rows) // 10]]
+
+
 def _require_count(count: int) -> None:
     if not 1 <= count <= MAX_LISTED:
         raise InputError(f"Ask for 1 to {MAX_LISTED:,} stars, not {count:,}.")
