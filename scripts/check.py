@@ -1,4 +1,4 @@
-"""Run every check: linters, type checks, the import rules and the tests, with a real browser.
+"""Run every check: linters, type checks, the import rules, the manual and the tests, with a real browser.
 
 uv run --group test scripts/check.py [PYTEST ARGUMENTS]
 """
@@ -23,6 +23,7 @@ def main() -> None:
     run("ruff", "format", "--check")
     run("mypy")
     run("lint-imports")
+    run("mkdocs", "build", "--strict")
     run("npm", "ci", "--ignore-scripts", "--include=dev", folder=ROOT / "web")
     for script in ("lint", "typecheck", "build"):
         run("npm", "run", "--silent", script, folder=ROOT / "web")
