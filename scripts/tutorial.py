@@ -9,6 +9,7 @@ gets what it draws.
 import io
 import re
 import tempfile
+import textwrap
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,8 @@ def with_results(page: str) -> str:
         if step["picture"]:
             plt.savefig(drawn := io.BytesIO(), dpi=100)
             save_small(drawn, DOCS / step["file"])
-        printed = f"\n```text\n{out.getvalue()}```\n" if step["printed"] else ""
+        lines = "\n".join(textwrap.fill(line, 100) for line in out.getvalue().splitlines())
+        printed = f"\n```text\n{lines}\n```\n" if step["printed"] else ""
         return f"```python\n{step['code']}```\n{printed}{step['picture'] or ''}"
 
     return _STEP.sub(run, page)

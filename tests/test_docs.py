@@ -157,7 +157,8 @@ def test_the_api_reference_has_every_public_name():
 def test_the_architecture_lists_the_layers_in_order_and_names_real_files():
     page = text(DOCS / "architecture.md")
     layers = tomllib.loads(text(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"][0]["layers"]
-    assert re.findall(r"^\| `(\w+)` ", page, re.MULTILINE) == layers[:-1]
+    packages = [layer for layer in layers if (ROOT / "src" / "oddstar" / layer).is_dir()]
+    assert re.findall(r"^\| `(\w+)` ", page, re.MULTILINE) == packages
     for name in re.findall(r"`([\w/]+\.(?:py|tsx))`", page):
         assert any((ROOT / folder / name).exists() for folder in ("", "src/oddstar", "src/oddstar/metric")), (
             name
