@@ -2,7 +2,7 @@
 
 python -m benchmarks.discovery.real [h-alpha] [spex] [lamost] [indo-us] [double] [--no-peers] [--tuning-half]
 
-Each atlas is built with the default options, but for 100 trees, from all of a set's stars. See `real_sets` for the data.
+Each atlas has the default options, but for 100 trees, and all of a set's stars. `real_sets` names the data.
 """
 
 import argparse
@@ -70,7 +70,7 @@ def with_snr(trial: Trial, score: Array) -> float:
 
 
 def show(title: str, trials: Sequence[Trial], figures: dict[str, Figure]) -> None:
-    """Means over the trials. Each peer has the setting that is best by the first figure, on these very stars."""
+    """Means over the trials. A peer has the setting that is best by the first figure, on these stars."""
     first, every = next(iter(figures.values())), [trial.scores for trial in trials]
     chosen = {
         method: best_setting(every, method, lambda k, score: first(trials[k], score)) for method in every[0]

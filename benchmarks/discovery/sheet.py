@@ -41,6 +41,7 @@ def draw(axes: Axes, title: str, why: Explanation) -> None:
     feature = why.stretches[0].description.partition(" (")[0] if why.stretches else ""
     axes.set_title(f"{title}: {why.verdict}\n{feature}", fontsize=9, loc="left")
     axes.tick_params(labelsize=8)
+    axes.locator_params(nbins=4)
 
 
 def main() -> None:

@@ -48,7 +48,7 @@ def test_significance_and_noise_are_stated_truly(model, giants):
 def test_a_barely_significant_feature_is_said_to_be_possibly_chance(model, giants):
     stars = with_feature(giants, -bump(giants.wavelength, 853.3, 0.04), 5.3)
     doubtful = stars.take((scored(model, stars)["verdict"] == "possible feature").to_numpy())
-    assert "by chance" in explained(model, doubtful.take([0] * 12))[0].summary
+    assert "one star in a hundred" in explained(model, doubtful.take([0] * 12))[0].summary
 
 
 def test_a_well_predicted_star_is_consistent_with_noise(model, giants):

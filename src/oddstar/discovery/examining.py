@@ -34,7 +34,7 @@ _IN_EMISSION = 0.3  # Of a star's whole difference from ordinary stars.
 _SPOILS_SPREAD = ("normalization fault", "arm join", "noisy end", "noisy stretch", "ripple")
 _MANY_DEFECTS = 6
 _ABOVE_ALL = 0.05  # Of the level.
-_MISFIT = 2.0  # The evidence that a poor fit gives some ordinary stars of any real survey.
+_MISFIT = 2.5  # The evidence that a poor fit gives some ordinary stars of any real survey.
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,11 +117,11 @@ def _emitting(model: DiscoveryModel, cleaned: Cleaned, rows: NDArray[np.int64]) 
         return rows
     found, peaks = against_ordinary(model, cleaned, rows)
     excess = np.where(found.variance < UNMEASURED, found.residual**2 / found.variance - 1, 0)
-    for k, row in enumerate(rows):
+    for k, row in enumerate(rows.tolist()):
         flux = np.where(found.variance[k] < UNMEASURED, cleaned.stars.flux[row], np.nan)
         emission = [
             peak
-            for peak in peaks[k]
+            for peak in model.cleaner.sort(cleaned, row, peaks[k], found.residual[k]).real
             if peak.sigma >= _STRONG - 1
             and is_emission(model.cleaner.places, peak, flux, flux - found.residual[k])
         ]

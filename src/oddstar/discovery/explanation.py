@@ -210,9 +210,9 @@ def _summary(finding: Finding, defects: tuple[Defect, ...], correlation: Correla
             if abs(shared.redshift) < _NEARBY_GAS
             else f"a redshift of {shared.redshift:.4f}"
         )
-        sentences += [f"{len(shared.lines)} emission lines ({names}) share {speed}."]
+        sentences += [f"{len(shared.lines)} emission lines (of {names}) share {speed}."]
     sentences += [of_a_class] * bool(members)
-    sentences += ["One or two stars in a hundred depart as much by chance."] * (
+    sentences += ["Defects or a poor fit give one star in a hundred as much in this survey."] * (
         finding.verdict == "possible feature"
     )
     return " ".join(sentences)

@@ -117,7 +117,9 @@ def _line_at(places: Places, peak: Peak, kind: Kind) -> str | None:
     line = None
     if kind not in BROAD:
         lines = [
-            line for line in _possible_lines(peak.sign) if resolution < _LINE_WITHIN or line.name not in _WEAK
+            line
+            for line in _possible_lines(peak.sign)
+            if (resolution < _LINE_WITHIN and places.is_narrow(peak)) or line.name not in _WEAK
         ]
         within = max(_LINE_WITHIN, resolution / 2)
         line = nearest_line(center, max(width / 2, within), [line for line in lines if not line.approximate])

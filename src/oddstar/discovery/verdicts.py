@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.discovery.defects.cleaning import Fault
+from oddstar.discovery.defects.places import Places
 from oddstar.discovery.defects.redshifts import SharedRedshift
 from oddstar.discovery.examining import Examined, against_ordinary, bins_of
 from oddstar.discovery.model import DiscoveryModel
@@ -86,6 +87,7 @@ def judge(model: DiscoveryModel, examined: Examined) -> list[Finding]:
     """A finding for each star."""
     cleaned, surprise = examined.cleaned, as_sigma(examined.surprise)
     double = _double_lined(model, examined)
+    in_sets = np.array([shared is not None for shared in cleaned.redshifts])  # No chance makes those.
     findings = []
     for faults, is_double in zip(cleaned.faults, double, strict=True):
         faults = [
@@ -93,13 +95,13 @@ def judge(model: DiscoveryModel, examined: Examined) -> list[Finding]:
         ]
         findings.append(Finding("likely artifact" if faults else "consistent with noise", tuple(faults)))
 
-    if len(rows := np.union1d(np.flatnonzero(surprise >= POSSIBLE), examined.emitting)):
+    if len(rows := np.union1d(np.flatnonzero((surprise >= POSSIBLE) | in_sets), examined.emitting)):
         some = cleaned.stars.take(rows), cleaned.found.take(rows), cleaned.response.take(rows)
         for row, peaks in zip(
             rows.tolist(), find_peaks(model.cleaner.model, *some, _MOST_STRETCHES), strict=True
         ):
             findings[row] = _with_features(
-                model, examined, row, peaks, findings[row], surprise[row] >= SIGNIFICANT
+                model, examined, row, peaks, findings[row], surprise[row] >= SIGNIFICANT or in_sets[row]
             )
     if len(rows := np.flatnonzero(as_sigma(examined.rarity) >= RARE)):
         _add_rarity(model, examined, rows, findings)
@@ -132,13 +134,9 @@ def _with_features(
         peak for peak in peaks if any(peak.overlaps(old) and peak.width < 3 * old.width for old in known)
     ]
     peaks = _merged(again + [old for old in known if not any(old.overlaps(peak) for peak in again)])
-    peaks = sorted(
-        peaks,
-        key=lambda peak: (
-            row in examined.emitting
-            and not any(peak.overlaps(old) and peak.width < 3 * old.width for old in known[:1])
-        ),
-    )[:_MOST_STRETCHES]
+    if row in examined.emitting:
+        peaks.sort(key=lambda peak: peak.sigma < 0 or model.cleaner.places.shape(peak) == Places.BROAD)
+    peaks = peaks[:_MOST_STRETCHES]
     count = len(patterns.names) + 1
     test = int(examined.tests[row].argmax()) - (examined.tests.shape[1] - 2 * count)
     name = None if test < 0 else (*patterns.names, BROADENING)[test % count]

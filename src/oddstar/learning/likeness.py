@@ -25,6 +25,7 @@ _SIGNATURE = 2 * MAX_CELLS + 64
 _REACH = 6.0
 _TYPE_RIDGE, _FEATURE_RIDGE, _LABELED_FEATURE_RIDGE = 0.4, 2.0, 0.5
 _SHARES = np.array([0, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 1])
+_FAR = 0.985  # The quantile of distance from the middle of the survey.
 _SIGNIFICANT = 5.5  # Sigma. A lone example with a feature this strong is matched by it.
 _TAIL = 0.03
 _DECOYS = 40
@@ -171,7 +172,11 @@ def _targets(examples: int, is_labeled: NDArray[np.bool_]) -> NDArray[np.float64
 def _what_is_shared(held_out: NDArray[np.float64], known: Embedded, count: int) -> tuple[float, Shared]:
     """The weight of the second kernel, by how high each mix ranks the examples that are left out."""
     if count in (1, len(known)):
-        return (0.7, "feature") if np.median(known.strength[:count]) > _SIGNIFICANT else (0.03, "type")
+        # A class with a strong feature has a component of its own, and its residuals are only leftovers.
+        reach = (known.coordinates[:, :_MAIN] ** 2).sum(axis=1)
+        in_a_class = np.median(reach[:count]) > np.quantile(reach, _FAR)
+        has_a_feature = np.median(known.strength[:count]) > _SIGNIFICANT
+        return (0.7, "feature") if has_a_feature and not in_a_class else (0.03, "type")
 
     def gain(score: NDArray[np.float64]) -> float:
         return float(-_log_tail(score[:count], score[count:]).sum())

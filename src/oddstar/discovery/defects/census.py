@@ -85,6 +85,7 @@ def take_census(
             hit[places.shape(peak), upward, center // line] |= abs(peak.sigma) >= _COUNTED and not on_a_line
     enough = max(_FEWEST + 2, _COMMON * len(peaks))
     common = hit.sum(axis=2) >= enough
+    common[1:] |= common[:-1] & (hit.sum(axis=2)[1:] >= enough / 3)  # Such defects come a little wider too.
     common[places.NARROW :] = False
     common[places.BROAD] = (
         places.flat
@@ -155,4 +156,5 @@ def _noisy_stretches(places: Places) -> NDArray[np.bool_]:
         smooth = uniform_filter1d(median_filter(places.profile, 15), max(reach // 8, 1))
         sides = np.maximum(smooth[: -2 * reach], smooth[2 * reach :])
         noisy[reach:-reach] = smooth[reach:-reach] > _JOIN_NOISE * sides
+        noisy = maximum_filter1d(noisy, reach // 2 + 1)  # Each arm is least sure of its flux near its end.
     return noisy

@@ -16,7 +16,7 @@ from oddstar.discovery.defects.census import Census
 from oddstar.discovery.defects.places import PILED, DefectKind, Places
 from oddstar.discovery.defects.redshifts import SharedRedshift
 from oddstar.discovery.defects.ripples import find_ripples, ripple_of
-from oddstar.discovery.defects.sorting import Witness, sort_peaks
+from oddstar.discovery.defects.sorting import Sorted, Witness, sort_peaks
 from oddstar.discovery.observed import UNMEASURED, Observed, observe
 from oddstar.discovery.surprise.comparison import Residuals, Response, compare, pattern_sigma, respond
 from oddstar.discovery.surprise.model import SurpriseModel
@@ -66,6 +66,7 @@ class Cleaned:
     pattern_sigma: NDArray[np.float32]
     velocities: Velocities
     """Of the star as it came, since a peak that is left out may be a line of a second star."""
+    applied_velocity: NDArray[np.float64]
     shift: NDArray[np.float64]
     """(n,) km/s by which the working copy was moved."""
     faults: list[list[Fault]]
@@ -114,6 +115,7 @@ class Cleaner(StoredArrays):
             response,
             pattern_sigma(model, found, response),
             velocities,
+            spectra.applied_velocity,
             shift,
             faults,
             [[] for _ in faults],
@@ -123,10 +125,7 @@ class Cleaner(StoredArrays):
         for _ in range(_ROUNDS):  # A strong defect may hide weaker ones, or feign them.
             peaks = find_peaks(model, *some, MOST_PEAKS)
             rows = rows[
-                [
-                    self._sort(cleaned, row, its, spectra.applied_velocity[row])
-                    for row, its in zip(rows.tolist(), peaks, strict=True)
-                ]
+                [self._take_out(cleaned, row, its) for row, its in zip(rows.tolist(), peaks, strict=True)]
             ]
             if not len(rows):
                 break
@@ -134,7 +133,20 @@ class Cleaner(StoredArrays):
             some = stars.take(rows), found, cleaned.put(model, rows, found)
         return cleaned
 
-    def _sort(self, cleaned: Cleaned, row: int, peaks: list[Peak], applied_velocity: float) -> bool:
+    def sort(self, cleaned: Cleaned, row: int, peaks: list[Peak], residual: NDArray[np.float32]) -> Sorted:
+        """Which of the peaks of one star's `residual` are defects."""
+        double = cleaned.velocities.second[row] > max(_DOUBLED * self.census.usual_second, _LEAST_DOUBLED)
+        star = Witness(
+            cleaned.stars.flux[row],
+            residual,
+            cleaned.found.variance[row],
+            cleaned.applied_velocity[row] + cleaned.shift[row],
+            cleaned.pattern_sigma[row],
+            double,
+        )
+        return sort_peaks(self.places, self.census, self.model.patterns, star, peaks)
+
+    def _take_out(self, cleaned: Cleaned, row: int, peaks: list[Peak]) -> bool:
         """Record which of a star's peaks are real, and take out the others. True if there are any others."""
         cleaned.peaks[row], cleaned.redshifts[row] = [], None
         if not peaks:
@@ -144,16 +156,7 @@ class Cleaner(StoredArrays):
             cleaned.found.residual[row],
             cleaned.found.variance[row],
         )
-        double = cleaned.velocities.second[row] > max(_DOUBLED * self.census.usual_second, _LEAST_DOUBLED)
-        star = Witness(
-            flux,
-            residual,
-            variance,
-            applied_velocity + cleaned.shift[row],
-            cleaned.pattern_sigma[row],
-            double,
-        )
-        found = sort_peaks(self.places, self.census, self.model.patterns, star, peaks)
+        found = self.sort(cleaned, row, peaks, residual)
         cleaned.peaks[row], cleaned.redshifts[row] = found.real, found.redshift
         strongest = max((abs(peak.sigma) for peak in found.real), default=0)
         for kind, peak in found.defects:

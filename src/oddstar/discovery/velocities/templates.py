@@ -20,6 +20,7 @@ ROTATIONS = np.array([0, 0.8, 1.3, 2, 3, 4.5, 7, 11, 17])  # v sin i, in half wi
 HIGH_PASS = 35.0  # In those half widths. It keeps the cores of the strongest lines.
 _NARROW_PASS = 8.0
 _TWIN = 0.93  # Of a neighborhood's lines, which a sharper template must explain once it is broadened.
+_CEILING = 1.25  # Of the level.
 _HIGHEST = 3.0  # Times the scatter. Emission and spikes are cut off there.
 
 
@@ -33,6 +34,8 @@ class Templates(StoredArrays):
     """(samples,) in bins."""
     weight: NDArray[np.float32]
     """(samples,) lower where the survey is noisy, and at the ends."""
+    ceiling: float
+    """Flux above this is cut off first, since the filter would dig a trough on each side of emission."""
     half_width: float
     """Of the sharpest lines, in samples."""
     lines: NDArray[np.float32]
@@ -90,6 +93,7 @@ class Templates(StoredArrays):
         left = self.position.astype(int).clip(0, flux.shape[1] - 2)
         even = flux.take(left, axis=1)
         even += (flux.take(left + 1, axis=1) - even) * (self.position - left).astype(np.float32)
+        np.minimum(even, np.float32(self.ceiling), out=even)
         even -= uniform_filter1d(even, 2 * int(scale * self.half_width / 2) + 1, mode="nearest")
         even *= self.weight
         np.minimum(even, _HIGHEST * 1.25 * np.abs(even).mean(axis=1, keepdims=True), out=even)
@@ -106,7 +110,8 @@ def fit_templates(model: SurpriseModel) -> Templates:
     weight = (taper / model.survey.profile[position.round().astype(int)].clip(0.7)).astype(np.float32)
     means = model.local.mean.reshape(-1, FOLDS, len(distance)).mean(axis=1)
 
-    templates = Templates(SPEED_OF_LIGHT * step, position, weight, 4.0, means, np.arange(len(means)))
+    ceiling = _CEILING if model.survey.flat else np.inf
+    templates = Templates(SPEED_OF_LIGHT * step, position, weight, ceiling, 4.0, means, np.arange(len(means)))
     for _ in range(3):  # The width of the lines and the filter that brings them out depend on each other.
         widths = _half_widths(templates.lines_of(means, _NARROW_PASS))
         half_width = float(np.clip(np.quantile(widths, 0.2), 1, len(position) / 100 + 1))
