@@ -20,7 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _AT_ONCE = 16
-_IDLE_SECONDS = 5
+_IDLE_SECONDS = 10
 _MOST = 61 if os.name == "nt" else 1024
 """Windows cannot wait for more."""
 _ONE_THREAD = dict.fromkeys(("ODDSTAR_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")

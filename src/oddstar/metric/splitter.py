@@ -56,7 +56,7 @@ def _corners(below: Weights, b: int) -> tuple[Any, Any, Any]:
 @kernel
 def _sum_below(histogram: Histogram, feature: int, sums: Histogram, below: Weights) -> None:
     """Fill in the weight below each of a bin's edges, by way of its running `sums`."""
-    total = 0
+    total = sums.dtype.type(0)
     for b in range(0, BUCKETS, LANES):
         total = running_sum(sums, b, histogram, feature * BUCKETS + b, total)
     for b in range(BUCKETS):
