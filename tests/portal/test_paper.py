@@ -90,7 +90,7 @@ def test_the_top_twenty_are_each_seen_against_their_neighbors_labeled_and_kept(o
     atlas = oddstar.open(writable_atlas_path)
     top = atlas.top(20)["source_id"].cast(pl.String).to_list()
     expect(owner.region("Left panel").locator(".ranked")).to_have_count(20)
-    owner.page.get_by_role("button", name="Review the oddest stars").click()
+    owner.tab("Review")
     owner.click("Neighbors")
     listed = owner.region("Star details").locator(".item span")
     for rank, source_id in enumerate(top):
@@ -137,7 +137,7 @@ def test_real_stars_with_text_ids_and_no_errors_or_gaia_columns_work_too(
     atlas = oddstar.open(indo_us_atlas_path, read_only=True)
     tab = visit(start_server(indo_us_atlas_path, read_only=True).url)
     plots = tab.region("Right panel").get_by_label("Plot", exact=True).locator("option")
-    expect(plots).to_have_text(["Map", "Teff-log g", "Weirdness and surprise"])
+    expect(plots).to_have_text(["Map", "Teff-log g", "Rarity and surprise", "Weirdness and surprise"])
     cut = "teff BETWEEN 4500 AND 5500 AND logg < 3"
     tab.submit("Cut", cut)
     assert tab.selected == len(atlas.select(cut))

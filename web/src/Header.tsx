@@ -38,6 +38,7 @@ function exampleCuts(): string[] {
   const { example_cut, ranking, groups, user_columns: own } = atlas.value;
   return [
     example_cut,
+    ...(ranking === "oddness" ? ["verdict = 'real feature' AND feature_kind = 'emission' AND defects IS NULL"] : []),
     `${ranking}_rank BETWEEN 1 AND 99 AND ${own.label} IS NULL`,
     `${own.star_class} IN ('Mira', 'S star') OR ${own.note} LIKE '%Li%'`,
     ...groups.slice(0, 1).map(({ name }) => `NOT in_group('${name.replaceAll("'", "''")}')`),
