@@ -13,7 +13,7 @@ def residuals(star: Departures) -> tuple[NDArray[np.float64], NDArray[np.float64
     -------
     residual : (bins,) ``(flux - expected) / noise``, but each stretch is scaled, with its wings, to peak at
         its significance. That weighs all its bins together and allows for the prediction's own error, and so
-        can be ten times more or less than the highest bin.
+        can be ten times more or less than the highest bin. Bins that go the other way are not scaled.
     significance : (bins,) within each stretch its signed significance; NaN elsewhere
     """
     per_bin = (star.flux - star.expected) / np.where(star.noise > 0, star.noise, np.nan).astype(np.float64)
@@ -26,7 +26,8 @@ def residuals(star: Departures) -> tuple[NDArray[np.float64], NDArray[np.float64
             shape = np.convolve(shape, np.ones(width) / width, "same")
         if (peak := shape[inside].max(initial=0)) > 0:
             own = _with_wings(inside, shape > 1) & (inside | np.isnan(significance)) & ~np.isnan(per_bin)
-            residual[own] = stretch.sign * stretch.significance * np.minimum(shape[own] / peak, 1)
+            scaled = stretch.significance * np.minimum(shape / peak, 1)
+            residual[own] = stretch.sign * np.where(shape > 0, scaled, shape)[own]
         significance[inside] = stretch.sign * stretch.significance
     return residual, significance
 
