@@ -97,7 +97,7 @@ def at_most(typing_context: Any, values: Any, start: Any, limit: Any) -> Any:
     """A uint64 whose bit i tells whether ``values.flat[start + i] <= limit``, for floats."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        tested = builder.load(_lanes_at(context, builder, values, *arguments[:2], count=64), align=1)
+        tested = builder.load(_lanes_at(context, builder, values, arguments[0], arguments[1], 64), align=1)
         first = builder.insert_element(ir.Constant(tested.type, None), arguments[2], cgutils.int32_t(0))
         limits = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, 64), None))
         return builder.bitcast(builder.fcmp_ordered("<=", tested, limits), ir.IntType(64))
@@ -111,8 +111,8 @@ def unequal_bytes(typing_context: Any, a: Any, a_start: Any, b: Any, b_start: An
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         runs = (
-            _lanes_at(context, builder, a, *arguments[:2], count=32),
-            _lanes_at(context, builder, b, *arguments[2:], count=32),
+            _lanes_at(context, builder, a, arguments[0], arguments[1], 32),
+            _lanes_at(context, builder, b, arguments[2], arguments[3], 32),
         )
         equal = ir.Constant(ir.VectorType(cgutils.int8_t, 32), None)
         for step in range(BYTES // 32):

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from oddstar.errors import InputError
 from oddstar.metric.forest import Forest
-from oddstar.metric.histograms import count_roots, histograms_at_once, new_histograms
+from oddstar.metric.growing.histograms import count_roots, histograms_at_once, new_histograms
+from oddstar.metric.growing.pretext import Pretext, make_pretext, spectra_of
+from oddstar.metric.growing.tree import Tree, grow_tree
 from oddstar.metric.leaves import MAX_LEAVES, find_leaves
-from oddstar.metric.pretext import Pretext, make_pretext, spectra_of
 from oddstar.metric.sampling import generator, hash_text
 from oddstar.metric.settings import ForestSettings
-from oddstar.metric.tree import Tree, grow_tree
 from oddstar.progress import Advance, no_progress
 from oddstar.threads import TaskMap, chunks, map_chunks, map_threads, thread_count
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.kernels import kernel, vector_kernel
-from oddstar.metric.histograms import Histogram, unpack
+from oddstar.metric.growing.histograms import Histogram, unpack
+from oddstar.metric.growing.pretext import BUCKETS, Pretext
 from oddstar.metric.instructions import LANES, prefetch, running_sum
-from oddstar.metric.pretext import BUCKETS, Pretext
 
 _SLACK = 1e-3
 """Covers float32 rounding in the first pass, so that it never rules out the best split."""

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.kernels import aligned, borrowing_kernel, kernel
+from oddstar.metric.growing.pretext import BLOCK, BUCKETS, Counts, Pretext
 from oddstar.metric.instructions import LANES, add_lanes, prefetch
-from oddstar.metric.pretext import BLOCK, BUCKETS, Counts, Pretext
 
 Histogram = NDArray[np.unsignedinteger[Any]]
 """(padded bins, BUCKETS) integers twice as wide as `Counts`: the fakes' weight above the real rows'."""

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.kernels import kernel
-from oddstar.metric.histograms import Histogram, count_rows
+from oddstar.metric.growing.histograms import Histogram, count_rows
+from oddstar.metric.growing.pretext import BUCKETS, Counts, Pretext
+from oddstar.metric.growing.splitter import Node, best_split
 from oddstar.metric.instructions import random_below
-from oddstar.metric.pretext import BUCKETS, Counts, Pretext
-from oddstar.metric.splitter import Node, best_split
 
 _WORTH_KEEPING = 200
 """Counting this many rows twice costs more than putting their histogram aside."""

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from oddstar.metric.histograms import count_roots, new_histograms
-from oddstar.metric.pretext import make_pretext, spectra_of
-from oddstar.metric.tree import draw_features, grow_tree
+from oddstar.metric.growing.histograms import count_roots, new_histograms
+from oddstar.metric.growing.pretext import make_pretext, spectra_of
+from oddstar.metric.growing.tree import draw_features, grow_tree
 
 
 def sorted_split(values, is_real, weight):

@@ -1,0 +1,1 @@
+"""Growing one tree with exact splits, from rows that are indexed once for the whole forest."""
