@@ -60,12 +60,12 @@ plugins:
             extensions: [scripts/docstrings.py]
             docstring_style: null
             filters: ["!^_"]
+            line_length: 100
             members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true
-            show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false
