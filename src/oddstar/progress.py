@@ -3,9 +3,10 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import islice
 
 Advance = Callable[[float], None]
 """Called with the amount of work just finished."""
@@ -39,6 +40,11 @@ def say(message: str) -> None:
 def warn(message: str) -> None:
     """Tell the user what was assumed or left out, which matters even to one who wants no progress."""
     logger.warning(message)
+
+
+def first_few(names: Collection[str], most: int = 8) -> str:
+    """Some names for a message, and how many more there are."""
+    return ", ".join(islice(names, most)) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 @contextmanager

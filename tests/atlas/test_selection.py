@@ -87,7 +87,9 @@ def test_top_and_pages_are_ranked_within_the_cut(small):
     assert page.select("rank", "number").rows() == [(21, 30), (22, 31)]
     assert small.select("number > 9").rank_of(page["source_id"][1], "number", descending=False) == 22
     assert small.select("FALSE").page().is_empty()
-    assert small.top(STARS).select(pl.col("rank") == pl.col("weirdness_rank")).to_series().all()
+    assert small.top(STARS).select(pl.col("rank") == pl.col("oddness_rank")).to_series().all()
+    by_weirdness = small.top(STARS, by="weirdness")
+    assert by_weirdness.select(pl.col("rank") == pl.col("weirdness_rank")).to_series().all()
 
 
 def test_neighbors_keep_a_catalogs_own_distance_apart(small):

@@ -1,6 +1,7 @@
 """The commands that build an atlas and read it, as a user calls them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -24,7 +25,7 @@ def run(*arguments):
 
 
 def cells(result):
-    header, *rows = (line.split() for line in result.stdout.splitlines())
+    header, *rows = (re.split(" {2,}", line.strip()) for line in result.stdout.splitlines())
     return dict(zip(header, zip(*rows, strict=True), strict=True))
 
 

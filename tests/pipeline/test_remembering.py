@@ -204,3 +204,17 @@ def test_a_labeled_star_keeps_its_id_when_a_file_of_its_name_comes_or_goes(tmp_p
     with pytest.raises(InputError, match=r"would change 1 labeled or grouped ids \(b/spec\)"):
         rebuilt()
     assert rebuilt(replace=True) == {"spec2": "b/spec2.txt"}
+
+
+def test_a_remembered_medium_does_not_override_new_files_unasked(tmp_path):
+    spectra = survey(61)
+    wavelength, flux = spectra.wavelength[700:1000], spectra.flux[:, 700:1000]
+    for row in range(60):
+        np.savetxt(tmp_path / f"star{row}.txt", np.c_[wavelength, flux[row]])
+    files, new = sorted(tmp_path.iterdir()), tmp_path / "new.csv"
+    np.savetxt(new, np.c_[wavelength, flux[60]], delimiter=",", header="wave_vac [nm],flux")
+    atlas = oddstar.open(build(files, tmp_path / "atlas", air=True).path)
+    for attempt in (lambda: atlas.score(new, resample=True), lambda: build(new, atlas.path, add=True)):
+        with pytest.raises(InputError, match="atlas's `air=` would override what the new spectra state"):
+            attempt()
+    assert len(atlas.score(new, resample=True, air=False)) == len(atlas.score(files[0])) == 1

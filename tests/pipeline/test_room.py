@@ -24,7 +24,7 @@ def test_a_build_that_cannot_fit_is_refused_before_it_reads(tmp_path, monkeypatc
     else:
         monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=100_000))
     monkeypatch.setattr(spectra_stage, "read_files", None)
-    with pytest.raises(InputError, match=rf"96 stars of 200 bins need at least .* MB {lacking}.*`window=`"):
+    with pytest.raises(InputError, match=rf"96 stars of 200 bins need at least .* kB {lacking}.*`window=`"):
         build(folder, tmp_path / "atlas")
     assert not (tmp_path / "atlas").exists()
 
@@ -41,7 +41,7 @@ def test_a_build_that_needs_over_half_of_the_memory_is_warned(tmp_path, monkeypa
     monkeypatch.setattr(room.psutil, "virtual_memory", lambda: SimpleNamespace(total=250_000))
     monkeypatch.setattr(room.psutil, "swap_memory", lambda: SimpleNamespace(total=0))
     build(survey(60), tmp_path)
-    assert "need at least 0.138 MB of memory, and may take more" in capsys.readouterr().err
+    assert "need at least 138.0 kB of memory, and may take more" in capsys.readouterr().err
 
 
 def test_every_file_is_synced_before_the_manifest_names_it(tmp_path, monkeypatch):

@@ -1,22 +1,28 @@
 """One line in the table of scores is all that a new score needs."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
+from oddstar.metric.stored import StoredArrays
 from oddstar.pipeline import manifest_facts, prepared_scoring, run, scoring
 from oddstar.pipeline.scores import Score
 from oddstar.spectra.spectra import Origin
 from tests.pipeline.builds import build, redone, survey
 
 
-def fit(sample, seed, advance, folder):
-    np.save(folder / "mean.npy", np.nanmean(sample.flux))
+@dataclass(frozen=True, eq=False)
+class Level(StoredArrays):
+    mean: float
 
 
-def evaluate(folder, stars):
-    excess = np.nanmean(stars.flux, axis=1) - np.load(folder / "mean.npy")
+def fit(sample, seed, advance):
+    return Level(float(np.nanmean(sample.flux)))
+
+
+def evaluate(model, stars):
+    excess = np.nanmean(stars.flux, axis=1) - model.mean
     return {
         "excess": excess,
         "word": [("high" if x > 0 else None) for x in excess],
@@ -24,7 +30,7 @@ def evaluate(folder, stars):
     }
 
 
-EXCESS = Score("excess", 1, 40, fit, evaluate, ("excess", "word", "v"), ("excess",), {"v": "km/s"})
+EXCESS = Score("excess", 1, 40, fit, Level, evaluate, ("excess", "word", "v"), ("excess",), {"v": "km/s"})
 
 
 @pytest.fixture
@@ -53,11 +59,13 @@ def test_a_new_score_gives_build_and_score_the_same_numbers_text_and_ranks(use, 
     )
 
 
-def test_a_model_of_another_revision_is_left_out_until_a_rebuild_redoes_only_it(use, tmp_path, capsys):
+def test_a_model_of_another_revision_is_fitted_anew_until_a_rebuild_redoes_only_it(use, tmp_path, capsys):
     use(EXCESS)
     stars = build(survey(60), tmp_path)
     use(replace(EXCESS, revision=2), replace(EXCESS, name="absent", columns=("word",), ranked=()))
-    assert "excess" not in scoring.score(stars, survey(2)).columns
-    assert "Rebuild it to score by excess" in capsys.readouterr().err
+    scores = scoring.score(stars, replace(stars.spectra([0, 1]), source_id=np.arange(2)))
+    assert scores["excess"].to_list() == pytest.approx(stars.column("excess")[:2].to_list())
+    assert "word" not in scores.columns
+    assert "A rebuild gives excess, word, v" in capsys.readouterr().err
     use(replace(EXCESS, revision=2))
     assert redone(build(survey(60), tmp_path)) == {"excess_model", "excess"}

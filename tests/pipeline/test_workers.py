@@ -7,6 +7,7 @@ import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
 
 from oddstar.errors import InputError
+from oddstar.metric.instructions import LANES
 from oddstar.pipeline import run as building
 from oddstar.pipeline import workers
 from oddstar.pipeline.ingest import spectra_stage
@@ -54,7 +55,8 @@ def test_a_cluster_builds_the_local_atlas_also_when_a_worker_is_killed(client, t
     client.cluster.scheduler.add_plugin(assassin)
     remote = build("in", "remote", trees=40, scheduler=client.scheduler.address)
     assert assassin.killed and not assassin.killed.is_running()
-    assert assassin.finished > 40 + 4 * len(local.parts)
+    # Five stages have a task per part, training has one per group of trees, and each has one to start.
+    assert assassin.finished >= 5 * len(local.parts) + 40 / LANES + 6
     assert_same_stars(remote, local)
     assert remote.manifest.stages == local.manifest.stages
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddstar.errors import InputError
-from oddstar.spectra.ids import parse_ids
+from oddstar.spectra.ids import id_series, parse_ids
 
 ID = 4296238438875177601
 
@@ -74,4 +74,4 @@ def test_an_id_that_went_through_a_float_is_refused(value):
 )
 def test_a_refusal_names_the_file_the_line_and_the_value(values, message):
     with pytest.raises(InputError, match=message):
-        parse_ids(values, source="list.csv", lines=[2, 9])
+        id_series(values, source="list.csv", lines=[2, 9])

@@ -18,7 +18,7 @@ _CONTINUUM_WIDTHS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class GaussianLine:
     """A Gaussian. A positive strength adds that share of the continuum; a negative one absorbs that share."""
 
     unit: ClassVar[str] = "peak over continuum"
@@ -105,4 +105,4 @@ class MeanResidual:
         return flux + np.float32(strength) * self.residual, flux_error, 1.0
 
 
-Feature = Line | Companion | MeanResidual
+Feature = GaussianLine | Companion | MeanResidual

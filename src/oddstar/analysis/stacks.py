@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from oddstar.spectra.spectra import Spectra
 from oddstar.threads import chunks, map_chunks
 
-Piece = tuple[NDArray[np.float32], NDArray[np.int64]]
+SomeRows = tuple[NDArray[np.float32], NDArray[np.int64]]
 """An (n, bins) array, perhaps memory-mapped, and the rows of it to use."""
 
 UNITS = {"wavelength": "nm"}
@@ -89,22 +89,22 @@ class Neighborhood:
         return (self.flux - self.stack.median) / np.where(self.sigma > 0, self.sigma, np.nan)
 
 
-def stack(wavelength: NDArray[np.float64], pieces: Sequence[Piece], selected: int | None = None) -> Stack:
+def stack(wavelength: NDArray[np.float64], parts: Sequence[SomeRows], selected: int | None = None) -> Stack:
     """Stack spectra exactly, as ``np.nanpercentile`` would, a few bins at a time."""
-    stars = sum(len(rows) for _, rows in pieces)
-    (low, below, median, above, high), count = quantiles(pieces, len(wavelength), _QUANTILES)
+    stars = sum(len(rows) for _, rows in parts)
+    (low, below, median, above, high), count = quantiles(parts, len(wavelength), _QUANTILES)
     return Stack(wavelength, median, low, high, (above - below) / 2, count, stars, selected or stars)
 
 
 def quantiles(
-    pieces: Sequence[Piece], bins: int, shares: Sequence[float]
+    parts: Sequence[SomeRows], bins: int, shares: Sequence[float]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """(shares, bins) quantiles over the stars in each bin, and (bins,) how many stars were measured."""
-    stars = sum(len(rows) for _, rows in pieces)
+    stars = sum(len(rows) for _, rows in parts)
     values, count = np.full((len(shares), bins), np.nan), np.zeros(bins, np.int64)
 
     def fill(block: slice) -> None:
-        ordered = _by_bin(pieces, block, stars)
+        ordered = _by_bin(parts, block, stars)
         ordered.sort(axis=1)  # NumPy's vectorized sort beats its selection of several ranks. NaN goes last.
         count[block] = stars
         for gappy in np.flatnonzero(np.isnan(ordered[:, -1])):
@@ -131,11 +131,11 @@ def neighborhood(
     return Neighborhood(star.wavelength, star.flux[0], error, around, sigma, rows, distance)
 
 
-def _by_bin(pieces: Sequence[Piece], block: slice, stars: int) -> NDArray[np.float32]:
+def _by_bin(parts: Sequence[SomeRows], block: slice, stars: int) -> NDArray[np.float32]:
     """(bins in block, stars), transposed in tiles that stay in the cache."""
     by_bin = np.empty((block.stop - block.start, stars), np.float32)
     start = 0
-    for flux, rows in pieces:
+    for flux, rows in parts:
         window = np.asarray(flux)[:, block]
         for tile in chunks(len(rows), _TILE_ROWS):
             by_bin[:, start + tile.start : start + tile.stop] = window[rows[tile]].T

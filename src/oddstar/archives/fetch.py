@@ -18,7 +18,7 @@ from oddstar.archives.gaia_catalog import UNITS, download_catalog, slices_of
 from oddstar.archives.settings import ArchiveSettings
 from oddstar.errors import InputError
 from oddstar.progress import say, track, warn
-from oddstar.spectra.ids import parse_ids
+from oddstar.spectra.ids import id_series
 from oddstar.tables.atomic import DRAFTS, replacing
 from oddstar.tables.catalog import CATALOG_NAME, RECORD_NAME
 from oddstar.tables.credits import GAIA_CREDIT
@@ -117,7 +117,7 @@ def _gaia_ids(ids: Ids, id_column: str | None, release: str) -> list[int]:
             read_ids(ids, id_column, id_names=GAIA_ID_NAMES, release=release).tolist(),
         )
     else:
-        source, values = "", parse_ids(ids, release=release).tolist()
+        source, values = "", id_series(ids, release=release).to_list()
     for value in map(str, values):
         if not re.fullmatch("[1-9][0-9]{0,18}", value) or int(value) >= _ID_LIMIT:
             raise InputError(f"{source}{value[:60]!r} is not a Gaia source_id, such as 4296238438875177600.")

@@ -1,6 +1,5 @@
 """The completeness and purity of a sample. The last audit of each cut is kept in ``user/audits``."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddstar.analysis.injection import Companion, Feature, Line
+from oddstar.analysis.injection import Companion, Feature, GaussianLine
 from oddstar.analysis.shares import Share
 from oddstar.atlas.classes import by_class
 from oddstar.atlas.columns import Columns
@@ -20,6 +19,7 @@ from oddstar.cuts.parsing import parse
 from oddstar.cuts.text import EVERYTHING, Term, ids_cut, shortened
 from oddstar.errors import InputError
 from oddstar.metric.sampling import choose
+from oddstar.store.stages import digest
 from oddstar.tables.atomic import replacing
 
 Mask = NDArray[np.bool_]
@@ -114,7 +114,7 @@ def audit(selector: Selector, cut: str, sample: Mask, options: AuditOptions) -> 
     trials = Trials(selector, _parsed(cut), sample, options.trials)
     feature: Feature
     if options.line:
-        feature = Line(wavelength, *options.line)
+        feature = GaussianLine(wavelength, *options.line)
         if any(low <= feature.center <= high for low, high in columns.stars.manifest.settings.mask):
             raise InputError(f"The atlas masks {feature.center:g} nm, so no cut could find a line there.")
     elif options.companion is not None:
@@ -196,13 +196,9 @@ def _inputs(columns: Columns, cut: str, sample: Mask) -> str:
     versions = [
         columns.version(part.arguments[0]) for part in _parsed(cut).walk() if part.operation == "column"
     ]
-    return hashlib.sha256(f"{columns.stars.build_id} {versions}".encode() + sample.tobytes()).hexdigest()
+    return digest(columns.stars.build_id, versions, sample)
 
 
 def _file(columns: Columns, cut: str) -> Path:
     """Named for the parsed cut, so that spaces do not matter."""
-    return (
-        columns.work.folder
-        / "audits"
-        / f"{hashlib.sha256(repr(_parsed(cut)).encode()).hexdigest()[:16]}.json"
-    )
+    return columns.work.folder / "audits" / f"{digest(repr(_parsed(cut)))}.json"

@@ -12,7 +12,7 @@ from oddstar.formats.options import ReadOptions
 from oddstar.formats.segments import in_order, join_segments
 from oddstar.formats.sources import Source
 from oddstar.formats.wavelengths import Axis, even_grid, in_vacuum
-from oddstar.spectra.bad_bins import fill_values
+from oddstar.spectra.bad_bins import is_fill
 from oddstar.spectra.ids import parse_ids
 from oddstar.spectra.spectra import Origin, Spectra
 from oddstar.threads import chunks
@@ -116,7 +116,7 @@ def _measured(found: Found) -> tuple[NDArray[np.float32], NDArray[np.float32] | 
         assumed.append(f"Nearly all bins of some spectra are masked, by {found.taken.mask or 'infinities'}.")
     flux[missing] = np.nan
     with np.errstate(invalid="ignore"):  # A damaged file may hold signaling NaNs.
-        fills = np.concatenate([fill_values(flux[stars]) for stars in chunks(len(flux), 256)])
+        fills = np.concatenate([is_fill(flux[stars]) for stars in chunks(len(flux), 256)])
         fills &= ~(fills & (flux > 0)).all(axis=1, keepdims=True)  # A flat 99 stands out from nothing.
     if fills.any():
         assumed.append("Fill values in the flux, such as -9999 or 1e30, were taken for missing bins.")

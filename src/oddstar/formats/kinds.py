@@ -17,12 +17,12 @@ from oddstar.formats.assembly import Found, assuming
 from oddstar.formats.binary.hdf5 import read_hdf5
 from oddstar.formats.binary.npz import read_npz
 from oddstar.formats.binary.parquet import read_parquet
+from oddstar.formats.fits.extensions import choose
 from oddstar.formats.fits.other_loaders import by_specutils
-from oddstar.formats.fits.parts import choose
 from oddstar.formats.fits.read import fits_rows, open_fits
 from oddstar.formats.from_table import spectra_in
 from oddstar.formats.options import ReadOptions
-from oddstar.formats.rows import NoSpectrum, Part, Rows
+from oddstar.formats.rows import Extension, NoSpectrum, Rows
 from oddstar.formats.sources import ZIP_MARK, Contents, Source, open_source
 from oddstar.formats.surveys.known import survey_of
 from oddstar.formats.text.read import read_text
@@ -113,15 +113,15 @@ def _in_fits(contents: Contents, options: ReadOptions) -> Iterator[Found]:
 
 
 def _in_tables(tables: Iterable[Rows], source: Source, options: ReadOptions) -> Iterator[Found]:
-    parts: list[tuple[Part, Found]] = []
+    extensions: list[tuple[Extension, Found]] = []
     for rows in tables:
         survey = survey_of(rows)
         found = (survey.read if survey else spectra_in)(rows, source, options)
-        if rows.part is None:
+        if rows.extension is None:
             yield from found
         else:
-            parts += [(rows.part, stars) for stars in found]
-    yield from choose(parts, options)
+            extensions += [(rows.extension, stars) for stars in found]
+    yield from choose(extensions, options)
 
 
 def _through_a_library(batches: Iterator[Found]) -> Iterator[Found]:

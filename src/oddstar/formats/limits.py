@@ -5,7 +5,7 @@ from oddstar.errors import InputError
 MAX_BINS = 500_000
 MAX_LINE_BYTES = 32 * 2**20
 MAX_WHOLE_BYTES = 2**30
-"""For files that cannot be read a piece at a time, unpacked."""
+"""For files that cannot be read a block at a time, unpacked."""
 MAX_PACKING = 100
 """How many times its own size a file may unpack to. Real spectra reach about 10."""
 _ALWAYS_UNPACKED = 256 * 2**20

@@ -21,7 +21,7 @@ class NoSpectrum(InputError):
 
 
 @dataclass(frozen=True)
-class Part:
+class Extension:
     """One of several extensions that may hold a spectrum."""
 
     FLUX: ClassVar = 0
@@ -35,7 +35,7 @@ class Part:
 
     @property
     def is_likely(self) -> bool:
-        return self.rank < Part.OTHER
+        return self.rank < Extension.OTHER
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Rows:
     """How many rows came before these."""
     numbered: bool = False
     """Whether rows without ids are stars, as those of an image may be."""
-    part: Part | None = None
+    extension: Extension | None = None
     axis: Axis | None = None
     """The wavelengths, where the kind of file defines them."""
     origin: Origin | None = None

@@ -21,7 +21,8 @@ _OPAQUE_NM = 200
 _MEDIA = {True: "air", False: "vacuum"}
 _NO_UNIT, _OTHER_UNIT = "The wavelength unit is not stated", "The wavelength unit is stated as"
 _NO_MEDIUM, _OTHER_MEDIUM = "Air or vacuum is not stated", "Wavelengths are stated to be in"
-_OVERRIDES = {"`wavelength_unit=`": (_NO_UNIT, _OTHER_UNIT), "`air=`": (_NO_MEDIUM, _OTHER_MEDIUM)}
+_OVERRIDES = {"wavelength_unit": (_NO_UNIT, _OTHER_UNIT), "air": (_NO_MEDIUM, _OTHER_MEDIUM)}
+_HOW = "as a column named 'wave_air [nm]' or the cards VACUUM and CUNIT1 do"
 
 
 @dataclass(frozen=True)
@@ -92,16 +93,28 @@ def in_vacuum(axis: Axis, options: ReadOptions) -> tuple[Floats, tuple[str, ...]
 def refuse_mixed_override(origins: Collection[Origin]) -> None:
     """Refuse an option that some files need, where it also overrides what another survey's files state."""
     for option, (unstated, overridden) in _OVERRIDES.items():
-        needing, overruled = (
-            {one.survey for one in origins if any(line.startswith(start) for line in one.assumptions)}
-            for start in (unstated, overridden)
-        )
-        if needing and (others := overruled - needing):
+        needing = _surveys(origins, unstated)
+        if needing and (others := _surveys(origins, overridden) - needing):
             raise InputError(
-                f"{option} is needed by some spectra ({min(needing)}), but would also change others, which "
-                f"state their own ({min(others)}). Leave it out, and let the first state theirs, as a column "
-                "named 'wave_air [nm]' or the cards VACUUM and CUNIT1 do."
+                f"`{option}=` is needed by some spectra ({min(needing)}), but would also change others, "
+                f"which state their own ({min(others)}). Leave it out, and let the first state theirs, "
+                f"{_HOW}."
             )
+
+
+def refuse_remembered_override(new: Origin, before: Origin, given: Collection[str]) -> None:
+    """Refuse to let an option that is not `given` now override files for the first time."""
+    for option, (_, overridden) in _OVERRIDES.items():
+        if option not in given and _surveys([new], overridden) and not _surveys([before], overridden):
+            raise InputError(
+                f"The atlas's `{option}=` would override what the new spectra state. Give it again if that "
+                "is meant. Else give what they state to score them; to add them, forget it, and let the "
+                f"atlas's files state their own, {_HOW}."
+            )
+
+
+def _surveys(origins: Collection[Origin], assumed: str) -> set[str]:
+    return {one.survey for one in origins if any(line.startswith(assumed) for line in one.assumptions)}
 
 
 def like_angstroms(shortest: float, longest: float) -> bool:

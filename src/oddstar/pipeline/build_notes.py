@@ -1,6 +1,6 @@
 """What a user should know about a build's stars before trusting its results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from oddstar.pipeline.ingest.snr import ESTIMATED, FLUX_OVER_ERROR, SNR_COLUMNS
 from oddstar.pipeline.ingest.spectra_stage import Ingest
 from oddstar.pipeline.kept_stars import KeptStars
 from oddstar.pipeline.settings import BuildSettings
-from oddstar.progress import say, warn
+from oddstar.progress import first_few, say, warn
 from oddstar.spectra.preparation import Preparation, masked_bins
 from oddstar.store.arrays import gather
 
@@ -61,11 +61,8 @@ def _of(some: pl.DataFrame, cuts: QualityCuts) -> str:
     """Such as "3 of 600 stars (in a.fits, b.fits)", naming files unless it is all stars."""
     if len(some) == len(cuts.kept):
         return f"All {len(some):,} stars"
-    files: Sequence[str] = some["short_file"].drop_nulls().unique().sort().to_list()
-    more = f" and {len(files) - _LISTED:,} more files" * (len(files) > _LISTED)
-    return f"{len(some):,} of {len(cuts.kept):,} stars" + f" (in {', '.join(files[:_LISTED])}{more})" * bool(
-        files
-    )
+    files = first_few(some["short_file"].drop_nulls().unique().sort().to_list(), _LISTED)
+    return f"{len(some):,} of {len(cuts.kept):,} stars" + f" (in {files})" * bool(files)
 
 
 def _snr_notes(cuts: QualityCuts) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from oddstar.errors import InputError
+from oddstar.formats.wavelengths import refuse_remembered_override
 from oddstar.metric.settings import MapSettings
 from oddstar.pipeline import publish
 from oddstar.pipeline.build_notes import announce, notes_on
@@ -55,6 +56,8 @@ class _Request:
     sources: Sequence[Input]
     saved_catalogs: Sequence[Path]
     settings: BuildSettings
+    given: Sequence[str]
+    """The keywords that are not remembered ones."""
     replace: bool
     any_snr: bool
     """Whether the user has accepted a cut by flux over error."""
@@ -88,7 +91,8 @@ def build_atlas(
     any_snr = (
         settings.min_snr == 0 or keywords.get("min_snr") is not None or (accepted and bool(settings.min_snr))
     )
-    request = _Request(path, paths, sources, saved_catalogs(given, paths), settings, replace, any_snr)
+    asked = [name for name, value in keywords.items() if value is not None]
+    request = _Request(path, paths, sources, saved_catalogs(given, paths), settings, asked, replace, any_snr)
     with connect(settings.scheduler) as workers, publish.claim(path) as stages:
         _build(request, stages, workers)
 
@@ -109,6 +113,7 @@ def _build(request: _Request, stages: Stages, workers: Workers) -> None:
     cuts = apply_cuts(spectra, ingest.sources, catalogs, settings, request.any_snr)
     before = compare_with_previous(path, previous, stages, cuts.kept) if previous else None
     if before:
+        refuse_remembered_override(cuts.origin, before.manifest.origin, request.given)
         check_losses(before, cuts, request.paths, request.replace)
     spectra = ingest.settle(spectra, cuts.keep_by_stage)
 

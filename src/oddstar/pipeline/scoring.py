@@ -9,6 +9,7 @@ import polars as pl
 
 from oddstar.errors import InputError
 from oddstar.formats.reading import ReadOptions
+from oddstar.formats.wavelengths import refuse_mixed_override, refuse_remembered_override
 from oddstar.pipeline.catalog_join import Catalogs, are_gaia_ids, load_catalogs
 from oddstar.pipeline.catalog_match import FILE
 from oddstar.pipeline.ingest.inputs import (
@@ -79,6 +80,8 @@ def score(
     own = pl.concat(files.own, how="diagonal_relaxed")
     catalogs.require_match(ids_to_numpy(own["source_id"]), own.to_dict())
     origin = merge_origins(files.origins)
+    refuse_mixed_override(files.origins)
+    refuse_remembered_override(origin, stars.origin, [name for name in read if read[name] is not None])
     _announce(stars, table, origin)
     if out is not None:
         _write(stars, table, origin, out, force)

@@ -26,9 +26,9 @@ def without_bad_bins(spectra: Spectra) -> tuple[Spectra, NDArray[np.int64]]:
     no usable error at all is a star without errors, and keeps its flux.
     """
     flux, error = spectra.flux, spectra.flux_error
-    bad = fill_values(flux) | zero_padding(flux)
+    bad = is_fill(flux) | zero_padding(flux)
     if error is not None:
-        usable = (error > 0) & (error < np.inf) & ~fill_values(error)
+        usable = (error > 0) & (error < np.inf) & ~is_fill(error)
         has_errors = usable.any(axis=1, keepdims=True)
         bad |= ~usable & has_errors
         error = np.where(usable, error, np.float32(np.nan)) if has_errors.any() else None
@@ -57,7 +57,7 @@ def spread_bins(values: NDArray[Any]) -> NDArray[Any]:
     return values[:, :: max(1, values.shape[1] // _LEVEL_BINS)]
 
 
-def fill_values(values: NDArray[Any]) -> NDArray[np.bool_]:
+def is_fill(values: NDArray[Any]) -> NDArray[np.bool_]:
     """(n, bins): negative nines, positive ones far above the star's level, and any far above all others."""
     size = np.abs(values)
     largest = np.fmax.reduce(size, axis=1)

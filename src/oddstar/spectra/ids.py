@@ -21,15 +21,9 @@ _GROUPED = r"^[0-9]{1,3}(?:[,.'\s][0-9]{3}){2,}$"
 _LOST = "digits may have been lost. Save the ids as integers or text, such as 'Gaia DR3 4296238438875177600'"
 
 
-def parse_ids(
-    values: Any,
-    *,
-    source: str = "",
-    lines: Sequence[int] | pl.Series | None = None,
-    release: str | None = None,
-) -> NDArray[Any]:
+def parse_ids(values: Any, lines: pl.Series | None = None) -> NDArray[Any]:
     """`id_series` in NumPy, where each text id takes the room of the longest."""
-    ids = id_series(values, source=source, lines=lines, release=release)
+    ids = id_series(values, lines=lines)
     return np.require(ids_to_numpy(ids), requirements="W")
 
 

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from oddstar.errors import InputError
 from oddstar.metric.neighbors import distances
 from oddstar.metric.sampling import choose
-from oddstar.progress import warn
+from oddstar.progress import first_few, warn
 from oddstar.spectra.ids import id_series, ids_to_numpy, same_ids
 from oddstar.spectra.releases import grid_release, named_release
 from oddstar.spectra.spectra import PreparedSpectra
@@ -269,8 +269,7 @@ class Stars:
         return picked
 
     def _unknown(self, ids: pl.Series) -> InputError:
-        more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
-        message = f"The atlas has no star {', '.join(ids.head(5))}{more}."
+        message = f"The atlas has no star {first_few(ids.to_list(), 5)}."
         reasons = self.dropped.filter(pl.col("source_id").cast(pl.String) == ids[0])["reason"]
         return InputError(f"{message} {ids[0]} was dropped: {reasons[0]}." if len(reasons) else message)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
@@ -11,6 +10,7 @@ from oddstar.cuts.text import ids_cut, shortened
 from oddstar.errors import InputError
 from oddstar.learning import REVISION
 from oddstar.progress import no_progress
+from oddstar.store.stages import digest
 from oddstar.work.measurement_base import Measured, Measurement
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class Classification(Measurement):
         """The fitted classifier."""
         from oddstar.work.training import Classifier, train_classifier
 
-        version = _digest(f"{REVISION} {self.example_ids} {self.counterexample_ids}")
+        version = digest(f"{REVISION} {self.example_ids} {self.counterexample_ids}")
         return atlas.cache.get(
             self.name, version, Classifier, lambda: train_classifier(atlas, *self.rows(atlas.stars), advance)
         )
@@ -175,7 +175,7 @@ class Estimate(Measurement):
         from oddstar.work.training import known_values, teaching_rows, train_estimator
 
         values = known_values(atlas.get(self.column))
-        rows, version = teaching_rows(atlas, values), _digest(self.inputs(atlas))
+        rows, version = teaching_rows(atlas, values), digest(self.inputs(atlas))
         return atlas.cache.get(
             self.name, version, Estimator, lambda: train_estimator(atlas, self.column, rows, values)
         ), rows
@@ -183,7 +183,3 @@ class Estimate(Measurement):
 
 def _as_columns(estimated: NDArray[np.float64]) -> Values:
     return [estimated[0], estimated[1], estimated[2] > 0]
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]

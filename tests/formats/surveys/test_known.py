@@ -110,7 +110,7 @@ def test_a_new_survey_needs_only_its_line_in_the_table(tmp_path, monkeypatch):
         for found in known.lamost.read(hdus, source, options):
             yield replace(found, origin=replace(found.origin, survey="Mine"))
 
-    mine = known.Survey(lambda hdus: hdus[0].header.get("TELESCOP") == "Mine", read_mine)
+    mine = known.SurveyFormat(lambda hdus: hdus[0].header.get("TELESCOP") == "Mine", read_mine)
     monkeypatch.setattr(known, "SURVEYS", (*known.SURVEYS, mine))
     hdus = mocks.lamost("table")  # Its table would pass for a plain one.
     hdus[0].header["TELESCOP"] = "Mine"

@@ -102,7 +102,7 @@ def apart_from(
     """The residuals of all bins, from a prediction on which those `left_out`, (n, bins), could not pull."""
     found = compare(model, replace(stars, variance=np.where(left_out, UNMEASURED, stars.variance)), among)
     measured, kept = stars.variance < UNMEASURED, found.variance < UNMEASURED
-    scale = np.where(kept, found.variance / stars.variance, 0).sum(axis=1) / kept.sum(axis=1).clip(1)
+    scale = (np.where(kept, found.variance, 0) / stars.variance).sum(axis=1) / kept.sum(axis=1).clip(1)
     variance = np.where(
         left_out & measured,
         stars.variance.clip(0, 1e12) * scale[:, None].astype(np.float32).clip(1e-4),

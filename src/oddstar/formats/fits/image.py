@@ -13,7 +13,7 @@ from oddstar.formats.fits.axis import multispec_wavelengths
 from oddstar.formats.limits import batch_stars, check_bins
 from oddstar.formats.options import ReadOptions
 from oddstar.formats.positions import by_position, like_wavelengths
-from oddstar.formats.rows import NoSpectrum, Part, Rows
+from oddstar.formats.rows import Extension, NoSpectrum, Rows
 from oddstar.threads import chunks
 
 Planes = dict[str, NDArray[Any]]
@@ -23,21 +23,21 @@ _UNCERTAINTIES = {"VarianceUncertainty": "variance", "InverseVariance": "ivar"}
 
 
 def flux_images(hdus: Any, among: list[Any], options: ReadOptions) -> list[tuple[Any, int]]:
-    """The images that may be flux, each with its rank as a `Part`."""
+    """The images that may be flux, each with its rank as a `Extension`."""
     images = [(name, hdu) for name, hdu in _images(hdus) if hdu in among]
     named = [hdu for name, hdu in images if _as_name(dict(options.chosen).get("flux"), hdus) == name]
     if named or options.hdu is not None:
-        return [(hdu, Part.FLUX) for hdu in named or [hdu for _, hdu in images]]
+        return [(hdu, Extension.FLUX) for hdu in named or [hdu for _, hdu in images]]
     given = {_as_name(name, hdus) for _, name in options.chosen}
     ranked = []
     for name, hdu in images:
         is_first = hdu is hdus[0] or (hdu is images[0][1] and not hdu.name)
         if name in ("flux", "sci"):
-            ranked.append((hdu, Part.FLUX))
+            ranked.append((hdu, Extension.FLUX))
         elif find_roles((name,)).flux or (is_first and not plays_a_part(name)):
-            ranked.append((hdu, Part.FIRST_IMAGE))
+            ranked.append((hdu, Extension.FIRST_IMAGE))
         elif not (plays_a_part(name) or name in given or (hdu.name and is_doubtful(name))):
-            ranked.append((hdu, Part.OTHER))
+            ranked.append((hdu, Extension.OTHER))
     return ranked
 
 

@@ -13,7 +13,7 @@ from oddstar.formats.fits.bintable import column_names, table_rows
 from oddstar.formats.fits.image import flux_images, image_rows
 from oddstar.formats.limits import check_unpacked
 from oddstar.formats.options import ReadOptions
-from oddstar.formats.rows import NoSpectrum, Part, Rows
+from oddstar.formats.rows import Extension, NoSpectrum, Rows
 from oddstar.formats.sources import Contents
 
 
@@ -61,7 +61,7 @@ def open_fits(contents: Contents) -> Iterator[Any]:
 
 
 def fits_rows(hdus: Any, options: ReadOptions) -> Iterator[Rows]:
-    """Every table and image that may be a spectrum. If there are several, each says which `Part` it is."""
+    """Every table and image that may be a spectrum. If there are several, each names its `Extension`."""
     among = list(hdus) if options.hdu is None else [_asked_for(hdus, options.hdu)]
     tables = [hdu for hdu in among if not hdu.is_image]
     with_flux = [
@@ -70,11 +70,13 @@ def fits_rows(hdus: Any, options: ReadOptions) -> Iterator[Rows]:
     images = flux_images(hdus, among, options)
     if not (with_flux or images or tables):
         raise NoSpectrum("it has no image or table of flux. Choose an extension with `hdu=`, if it has one.")
-    ranked = [(hdu, Part.FLUX) for hdu in with_flux or ([] if images else tables[:1])] + images
+    ranked = [(hdu, Extension.FLUX) for hdu in with_flux or ([] if images else tables[:1])] + images
     refusals = []
     for hdu, rank in ranked:
         name = f"HDU {hdus.index(hdu)} {hdu.name}".strip()
-        part = Part(name, Part.LINES if "LINE" in hdu.name else rank) if len(ranked) > 1 else None
+        extension = (
+            Extension(name, Extension.LINES if "LINE" in hdu.name else rank) if len(ranked) > 1 else None
+        )
         cards = Cards(hdu.header, hdus[0].header)
         comments = [
             str(line)
@@ -84,7 +86,7 @@ def fits_rows(hdus: Any, options: ReadOptions) -> Iterator[Rows]:
         ]
         try:
             for rows in image_rows(hdu, hdus, cards, options) if hdu.is_image else table_rows(hdu, options):
-                yield replace(rows, cards=cards, comments=[*rows.comments, *comments], part=part)
+                yield replace(rows, cards=cards, comments=[*rows.comments, *comments], extension=extension)
         except NoSpectrum as refusal:
             refusals.append(refusal)
     if len(refusals) == len(ranked):

@@ -25,7 +25,7 @@ from oddstar.formats.surveys import (
 
 
 @dataclass(frozen=True)
-class Survey:
+class SurveyFormat:
     """How to tell and read a survey's files. Both functions take Astropy's `HDUList`, or else `Rows`."""
 
     matches: Callable[[Any], bool]
@@ -37,21 +37,21 @@ class Survey:
 
 
 SURVEYS = (
-    Survey(lamost.matches, lamost.read),
-    Survey(sdss.matches, sdss.read),
-    Survey(apogee.matches, apogee.read),
-    Survey(mwm.matches, mwm.read),
-    Survey(desi.matches, desi.read),
-    Survey(galah.matches, galah.read, arm_in_name=galah.ARM_IN_NAME),
-    Survey(indo_us.matches, indo_us.read, of_rows=True),
-    Survey(stelib.matches, stelib.read, of_rows=True),
-    Survey(iue.matches, iue.read, of_rows=True),
-    Survey(instruments.matches, instruments.read, of_rows=True),
-    Survey(gaia.matches, gaia.read, of_rows=True),
+    SurveyFormat(lamost.matches, lamost.read),
+    SurveyFormat(sdss.matches, sdss.read),
+    SurveyFormat(apogee.matches, apogee.read),
+    SurveyFormat(mwm.matches, mwm.read),
+    SurveyFormat(desi.matches, desi.read),
+    SurveyFormat(galah.matches, galah.read, arm_in_name=galah.ARM_IN_NAME),
+    SurveyFormat(indo_us.matches, indo_us.read, of_rows=True),
+    SurveyFormat(stelib.matches, stelib.read, of_rows=True),
+    SurveyFormat(iue.matches, iue.read, of_rows=True),
+    SurveyFormat(instruments.matches, instruments.read, of_rows=True),
+    SurveyFormat(gaia.matches, gaia.read, of_rows=True),
 )
 
 
-def survey_of(file: Any) -> Survey | None:
+def survey_of(file: Any) -> SurveyFormat | None:
     """The first survey that knows an `HDUList` or `Rows` for its own."""
     return next((s for s in SURVEYS if s.of_rows == isinstance(file, Rows) and s.matches(file)), None)
 

@@ -38,11 +38,11 @@ def read_text(contents: Contents, options: ReadOptions) -> Iterator[Rows]:
     if table_kind(contents.head) in ("IPAC", "machine-readable"):
         yield _fixed_width(contents.whole(), options)
         return
-    pieces = contents.blocks()
-    start = b"".join(islice(pieces, 2))
+    unread = contents.blocks()
+    start = b"".join(islice(unread, 2))
     header = find_header(start, options.chosen)
     names, described = header.keys, _describe(header)
-    blocks = filter(len, _blocks(start, pieces, header))
+    blocks = filter(len, _blocks(start, unread, header))
     chosen = () if header.bare else options.chosen
     has_flux = header.bare or find_roles(tuple(names), chosen).flux
     first = next(blocks, None) if has_flux else None

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 import psutil
+from rich.filesize import decimal
 
 from oddstar.errors import InputError
 from oddstar.pipeline.ingest.inputs import InMemory, Input, is_large, shuffled
@@ -65,18 +66,14 @@ def check_room(
     if memory > installed:
         fewer = ", or train on fewer stars with `max_real=`" * (fitting * bins <= installed)
         raise InputError(
-            f"{size} {_in_words(memory)} of memory, and this computer has {_in_words(installed)}. "
+            f"{size} {decimal(int(memory))} of memory, and this computer has {decimal(int(installed))}. "
             f"Choose a narrower `window=`{fewer}."
         )
     if 2 * memory > installed:
-        warn(f"Note: {size} {_in_words(memory)} of memory, and may take more than this computer has.")
+        warn(f"Note: {size} {decimal(int(memory))} of memory, and may take more than this computer has.")
     disk, free = unwritten + 2 * stars * forest.trees, shutil.disk_usage(root).free
     if disk > free:
         raise InputError(
-            f"{size} {_in_words(disk)} more on disk, and {root.parent} has {_in_words(free)} free. Make "
-            "room, build elsewhere, or choose a narrower `window=` or a higher `min_snr=`."
+            f"{size} {decimal(int(disk))} more on disk, and {root.parent} has {decimal(int(free))} free. "
+            "Make room, build elsewhere, or choose a narrower `window=` or a higher `min_snr=`."
         )
-
-
-def _in_words(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"

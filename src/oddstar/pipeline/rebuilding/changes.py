@@ -10,10 +10,8 @@ from oddstar.errors import InputError
 from oddstar.pipeline.ingest.quality_cuts import QualityCuts
 from oddstar.pipeline.rebuilding.marked import marked_ids
 from oddstar.pipeline.rebuilding.previous import ADDED, PreviousBuild
-from oddstar.progress import warn
+from oddstar.progress import first_few, warn
 from oddstar.store.manifest import Manifest
-
-_LISTED = 8
 
 
 def check_losses(previous: PreviousBuild, cuts: QualityCuts, paths: Sequence[Path], replace: bool) -> None:
@@ -59,7 +57,7 @@ def announce_changes(previous: PreviousBuild, facts: dict[str, Any], columns: Se
         changes += [f"{what} is now {after}, and was {before}"] * (after != before)
     listed = (name for name, stage in old.columns.items() if stage == old.stages["columns"])
     if gone := [name for name in listed if name not in columns]:
-        changes.append(f"these columns go: {_some(gone)}")
+        changes.append(f"these columns go: {first_few(gone)}")
     for change in changes:
         warn(f"Changed: {change}")
 
@@ -74,14 +72,14 @@ def _losses(previous: PreviousBuild, cuts: QualityCuts, paths: Sequence[Path]) -
             (~previous.stars["source_id"].is_in(cuts.log["source_id"].cast(pl.String).implode())).sum()
         )
     if left_out and unread > 0:
-        yield f"leave out {_some(left_out)}, and so drop {unread:,} of the atlas's {before:,} stars"
+        yield f"leave out {first_few(left_out)}, and so drop {unread:,} of the atlas's {before:,} stars"
     elif 2 * leaving > before:
         yield f"drop {leaving:,} of the atlas's {before:,} stars"
     if previous.continued is not None:
         other = previous.continued.filter("other_spectrum")["source_id"]
         for ids, what in ((other, "put other spectra under"), (previous.renamed, "change")):
             if len(ids) and len(marked := ids.filter(ids.is_in(marked_ids(previous.path)))):
-                yield f"{what} {len(marked):,} labeled or grouped ids ({_some(marked)})"
+                yield f"{what} {len(marked):,} labeled or grouped ids ({first_few(marked.to_list())})"
 
 
 def _left_out(previous: Manifest, paths: Sequence[Path]) -> list[str]:
@@ -91,7 +89,3 @@ def _left_out(previous: Manifest, paths: Sequence[Path]) -> list[str]:
     given = {path.resolve() for path in paths}
     places = {path: Path(path).resolve() for path in previous.inputs.paths}
     return [path for path, place in places.items() if given.isdisjoint([place, *place.parents])]
-
-
-def _some(names: Sequence[str] | pl.Series) -> str:
-    return ", ".join(names[:_LISTED]) + f" and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)

@@ -7,35 +7,35 @@ from oddstar.errors import InputError
 from oddstar.formats.assembly import Found, assuming
 from oddstar.formats.column_names import listed
 from oddstar.formats.options import ReadOptions
-from oddstar.formats.rows import Part
+from oddstar.formats.rows import Extension
 from oddstar.formats.segments import JOINED, are_segments
 from oddstar.formats.wavelengths import in_vacuum
 
 _SHORTEST_ARM = 10
 
 
-def choose(candidates: Sequence[tuple[Part, Found]], options: ReadOptions) -> Iterator[Found]:
+def choose(candidates: Sequence[tuple[Extension, Found]], options: ReadOptions) -> Iterator[Found]:
     """For each star the best of its spectra, with those at other wavelengths as its arms."""
-    by_stars: dict[object, list[tuple[Part, Found]]] = {}
-    for part, found in candidates:
+    by_stars: dict[object, list[tuple[Extension, Found]]] = {}
+    for extension, found in candidates:
         ids = None if found.source_id is None else tuple(found.source_id.tolist())
-        by_stars.setdefault(ids, []).append((part, found))
+        by_stars.setdefault(ids, []).append((extension, found))
     return (_best(group, options) for group in by_stars.values())
 
 
-def _best(candidates: list[tuple[Part, Found]], options: ReadOptions) -> Found:
+def _best(candidates: list[tuple[Extension, Found]], options: ReadOptions) -> Found:
     largest = {
-        likely: max(found.flux.size for part, found in candidates if part.is_likely == likely)
-        for likely in {part.is_likely for part, _ in candidates}
+        likely: max(found.flux.size for extension, found in candidates if extension.is_likely == likely)
+        for likely in {extension.is_likely for extension, _ in candidates}
     }
 
-    def standing(candidate: tuple[Part, Found]) -> tuple[bool, bool, bool, int]:
-        part, found = candidate
+    def standing(candidate: tuple[Extension, Found]) -> tuple[bool, bool, bool, int]:
+        extension, found = candidate
         return (
             found.axis is None,
-            not part.is_likely,
-            2 * found.flux.size <= largest[part.is_likely],
-            part.rank,
+            not extension.is_likely,
+            2 * found.flux.size <= largest[extension.is_likely],
+            extension.rank,
         )
 
     def apart(a: Found, b: Found) -> bool:
@@ -47,7 +47,7 @@ def _best(candidates: list[tuple[Part, Found]], options: ReadOptions) -> Found:
 
     best, *others = sorted(candidates, key=standing)
     kept = [best]
-    unused: list[tuple[Part, Found]] = []
+    unused: list[tuple[Extension, Found]] = []
     for other in others:
         rival = next((one for one in kept if not apart(one[1], other[1])), None)
         if rival and standing(rival) == standing(other):
@@ -55,10 +55,10 @@ def _best(candidates: list[tuple[Part, Found]], options: ReadOptions) -> Found:
                 f"{listed([rival[0].name, other[0].name])} hold spectra of the same wavelengths. "
                 "Choose one with `hdu=`."
             )
-        is_arm = not rival and other[0].rank < Part.LINES and other[1].flux.shape[-1] >= _SHORTEST_ARM
+        is_arm = not rival and other[0].rank < Extension.LINES and other[1].flux.shape[-1] >= _SHORTEST_ARM
         (kept if is_arm else unused).append(other)
-    found, names = best[1], [part.name for part, _ in unused]
-    read = listed(part.name for part, _ in kept)
+    found, names = best[1], [extension.name for extension, _ in unused]
+    read = listed(extension.name for extension, _ in kept)
     notes = [f"Of several extensions, {read} was read and not {listed(names)}; `hdu=` chooses."] * bool(names)
     return replace(
         found,
