@@ -153,7 +153,7 @@ class Atlas:
     def export(
         self, path: FilePath, where: str = "", columns: Sequence[str] | None = None, *, force: bool = False
     ) -> None:
-        """Write the stars that meet a cut as .csv, .ecsv, .fits, .parquet or .vot; see `Selection.export`."""
+        """Write the stars that meet a cut to a file; see `Selection.export`."""
         self.select(where).export(path, columns, force=force)
 
     def find_groups(self, min_size: int | None = None, map: str | None = None) -> list[FoundGroup]:

@@ -85,7 +85,7 @@ def neighbors(
 @commands.command()
 def export(
     atlas: options.AtlasPath,
-    file: Annotated[Path, typer.Argument(help="Ending in .csv, .ecsv, .parquet, .fits or .vot.")],
+    file: Annotated[Path, typer.Argument(help="Ending in .csv, .ecsv, .parquet, .fits, .vot, .mrt or .tex.")],
     where: options.Where = "",
     columns: Annotated[str, typer.Option(metavar="A,B", help="Only these columns.")] = "",
     force: options.Force = False,
