@@ -5,8 +5,9 @@ import pytest
 from scipy.ndimage import convolve1d
 
 from oddstar.discovery.columns import velocity_columns
+from oddstar.spectra.lines import CA_TRIPLET
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
-from tests.discovery.features import explained, usual
+from tests.discovery.features import bump, explained, usual
 
 
 def shifted(stars, velocity):
@@ -53,3 +54,10 @@ def test_rotation_is_measured_as_broadening_and_is_no_second_star(model, giants,
 def test_a_spectrum_without_lines_has_no_velocity(model, giants):
     flux = np.random.default_rng(0).normal(1, 0.01, giants.flux.shape).astype("f4")
     assert np.isnan(velocity_columns(model, flux, None)[0]).all()
+
+
+def test_lines_in_emission_give_no_wrong_velocity(model, giants):
+    flux = giants.flux + 1.5 * sum(bump(giants.wavelength, center, 0.08) for center in CA_TRIPLET)
+    first, second, _, _ = velocity_columns(model, flux.astype("f4"), giants.flux_error)
+    assert not (np.abs(first) > 5).any()
+    assert np.isnan(second).all()

@@ -42,6 +42,7 @@ RARE = 1.8
 _MOST_STRETCHES = 8
 _BEYOND_RARITY = 4.0
 _FEW_PLACES, _PLAIN = 3, 12.0  # A feature in so few places, and of so many sigma, is plain to see.
+_FADED = 0.15  # A peak's mean over its height.
 _SAME_CLASS = 0.7  # Cosine between two stars' departures from ordinary stars.
 _FEWEST_MEMBERS = 5
 _LEAST_SECOND = 6.0
@@ -136,7 +137,7 @@ def _with_features(
     peaks = _merged(again + [old for old in known if not any(old.overlaps(peak) for peak in again)])
     if row in examined.emitting:
         peaks.sort(key=lambda peak: peak.sigma < 0 or model.cleaner.places.shape(peak) == Places.BROAD)
-    peaks = peaks[:_MOST_STRETCHES]
+    peaks = _still_there(peaks, cleaned.found.take(row))[:_MOST_STRETCHES]
     count = len(patterns.names) + 1
     test = int(examined.tests[row].argmax()) - (examined.tests.shape[1] - 2 * count)
     name = None if test < 0 else (*patterns.names, BROADENING)[test % count]
@@ -166,6 +167,16 @@ def _merged(peaks: list[Peak]) -> list[Peak]:
             old = merged[same]
             merged[same] = old._replace(first=min(old.first, peak.first), stop=max(old.stop, peak.stop))
     return merged
+
+
+def _still_there(peaks: list[Peak], found: Residuals) -> list[Peak]:
+    """Those that one star's final residual shows. A fit that a feature bent may have feigned others."""
+
+    def shows(peak: Peak) -> bool:
+        residual = found.residual[peak.bins][found.variance[peak.bins] < UNMEASURED]
+        return bool(len(residual) and residual.mean() / peak.height > _FADED)
+
+    return list(filter(shows, peaks))
 
 
 def _led_by_pattern(
@@ -236,6 +247,8 @@ def _add_rarity(
         ):
             findings[row] = replace(findings[row], class_share=share)
         elif row not in examined.emitting or not findings[row].stretches:
-            stretches = _named(model, examined, row, found.take(k), _merged(peaks[k]))
+            stretches = _named(
+                model, examined, row, found.take(k), _still_there(_merged(peaks[k]), found.take(k))
+            )
             verdict: Verdict = "rare class" if share else "rare but smooth"
             findings[row] = Finding(verdict, findings[row].faults, stretches, expected[k], class_share=share)

@@ -85,7 +85,9 @@ def _correlate(
     rotation = (
         np.interp(fits[:, 3], np.arange(len(ROTATIONS)), ROTATIONS) * templates.half_width * templates.step
     )
-    one, two = fits[:, 4].clip(0, 1), fits[:, 5].clip(0, 1)
+    # Lines in emission make a trough, and a peak beside that is only its rim.
+    upright = near.max(axis=1) > -near.min(axis=1)
+    one, two = upright * fits[:, 4:].clip(0, 1).T
     independent = len(templates.position) / (2 * templates.half_width)
     second = np.sqrt(independent * (two - one).clip(0) / (1.02 - two))
     shown = near[:, margin : len(lags) - margin]
