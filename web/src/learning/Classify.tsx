@@ -5,10 +5,11 @@ import { Empty } from "../controls/Messages";
 import { cellText, count, percent } from "../controls/numbers";
 import type { Classified } from "../server/api";
 import { ask } from "../server/client";
+import { zoomSpectra } from "../spectra/SpectrumChart";
 import { reworded } from "../spectra/units";
 import { atlas, loadAtlas } from "../state/atlas";
 import { groupPools, poolSeries } from "../state/groups";
-import { change, select, startErrand, view } from "../state/store";
+import { change, select, startErrand } from "../state/store";
 import type { Pool } from "../state/view";
 import { Field, Figure, ShareFigure, ToolPane } from "./ToolPane";
 
@@ -42,13 +43,11 @@ async function classify(): Promise<void> {
 function Result({ name, found }: { name: string; found: Classified }) {
   const { column, members, shared, doubtful, wavelengths } = found;
   const cut = `${column} > 0.5`;
-  const look = (low: number, high: number) =>
-    change({
-      tab: "compare",
-      steps: [{ combine: "new", cut, title: cut }],
-      compare: { first: "selection", second: "rest" },
-      spectra: { ...view.value.spectra, range: [2 * low - high - 1, 2 * high - low + 1] },
-    });
+  const look = (low: number, high: number) => {
+    const steps = [{ combine: "new" as const, cut, title: cut }];
+    change({ tab: "compare", steps, compare: { first: "selection", second: "rest" } }, "deciding");
+    zoomSpectra([2 * low - high - 1, 2 * high - low + 1], "deciding");
+  };
   return (
     <div class="fill list">
       <dl class="figures">
@@ -113,7 +112,7 @@ export function Classify() {
   const { name, examples, against } = form.value;
   const result = last.value?.revision === atlas.value.stars_revision ? last.value : null;
   const pools: [Pool, string][] = [["selection", "Selection"], ...groupPools.value];
-  const before = result?.name === name.trim() ? "As before, and by label" : "By label";
+  const before = result?.name === name.trim() ? "As before" : "By label";
   const fields = (
     <>
       <Field name="Class">
