@@ -63,3 +63,17 @@ def test_wrong_catalog_values_stand_out_and_noise_is_not_learned(own_marked):
 def test_what_is_no_quantity_is_refused(marked, column, message):
     with pytest.raises(InputError, match=message):
         marked.estimate(column)
+
+
+def test_an_estimate_is_the_same_however_the_stars_are_split_and_ordered(tmp_path, monkeypatch):
+    def estimates(name, spectra):
+        atlas = build_marked(tmp_path / name, spectra, min_snr=0)
+        atlas.estimate("teff_gspphot")
+        return atlas.table().sort("source_id").select("teff_gspphot", value="teff_gspphot_estimate")
+
+    spectra = marked_survey(90, each=2)
+    whole = estimates("whole", spectra)
+    monkeypatch.setattr("oddstar.pipeline.run.PART_STARS", 37)
+    split = estimates("split", spectra.take(np.arange(90)[::-1]))
+    assert split.drop_nulls().equals(whole.drop_nulls())
+    np.testing.assert_allclose(split["value"], whole["value"], rtol=1e-4)  # Others are predicted in float32.

@@ -207,3 +207,11 @@ def test_air_for_plain_files_does_not_move_a_survey_that_states_vacuum(tmp_path)
 
     np.savetxt(tmp_path / "mine.txt", mine, delimiter=",", header="wave_air [nm],flux")
     assert (oddstar.read(tmp_path / "mine.txt").wavelength > own).all()
+
+
+def test_a_width_or_an_injected_line_inside_the_mask_is_not_passed_over_in_silence(tmp_path, capsys):
+    atlas = oddstar.open(build(survey(60), tmp_path, mask=[(854.2, 854.7)], min_snr=0).path)
+    atlas.measure_width(854.3, 854.6, name="core")
+    assert "no star has a value of core" in capsys.readouterr().err
+    with pytest.raises(InputError, match=r"masks 854\.4 nm"):
+        atlas.select("weirdness_rank < 10").audit(line=(854.4, 0.1))
