@@ -63,8 +63,8 @@ class Observed(PerStar):
 
 
 def batch_size(flux: NDArray[np.floating]) -> int:
-    """How many of these (n, bins) spectra are worked on together, so that they stay in the cache."""
-    return int(np.clip(2**17 // flux.shape[1], 4, 128))
+    """How many of these (n, bins) spectra are worked on together, so that memory stays small."""
+    return int(np.clip(2**19 // flux.shape[1], 4, 256))
 
 
 def observe(flux: NDArray[np.floating], flux_error: NDArray[np.floating] | None) -> Observed:

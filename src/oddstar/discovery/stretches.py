@@ -1,6 +1,7 @@
 """Naming the stretches of a spectrum that depart from its prediction."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -59,6 +60,7 @@ class Stretch:
         return f"{self.description}, {self.significance:.0f} sigma"
 
 
+@cache
 def _possible_lines(sign: int) -> list[Line]:
     return [line for line in NAMED if line.sign != -sign]
 
@@ -70,7 +72,8 @@ def _name(line: Line) -> str:
 def _mean(values: NDArray[np.floating], center: float, width: float) -> float:
     """Of the measured bins within `width` around a place; NaN if there are none."""
     some = values[max(round(center - width / 2), 0) : max(round(center + width / 2) + 1, 0)]
-    return float(some[np.isfinite(some)].mean()) if np.isfinite(some).any() else np.nan
+    some = some[np.isfinite(some)]
+    return float(some.sum()) / len(some) if len(some) else np.nan
 
 
 def _is_a_bump(peak: Peak, flux: NDArray[np.floating]) -> bool:
@@ -116,11 +119,8 @@ def _line_at(places: Places, peak: Peak, kind: Kind) -> str | None:
     width, resolution = per_bin * (peak.stop - peak.first), per_bin * places.resolution[at]
     line = None
     if kind not in BROAD:
-        lines = [
-            line
-            for line in _possible_lines(peak.sign)
-            if (resolution < _LINE_WITHIN and places.is_narrow(peak)) or line.name not in _WEAK
-        ]
+        resolved = resolution < _LINE_WITHIN and places.is_narrow(peak)
+        lines = [line for line in _possible_lines(peak.sign) if resolved or line.name not in _WEAK]
         within = max(_LINE_WITHIN, resolution / 2)
         line = nearest_line(center, max(width / 2, within), [line for line in lines if not line.approximate])
         line = line or nearest_line(center, float(np.clip(width / 4, within, 2 * within)), lines)

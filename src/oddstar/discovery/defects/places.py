@@ -1,5 +1,6 @@
 """What is known to lie at each bin of a survey's grid, and the shapes into which peaks are sorted."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Literal, get_args
 
@@ -97,7 +98,7 @@ class Places:
             _BROAD_SHARE * len(self.step), _BROAD_WIDTH / self.step[at]
         ):
             return self.BROAD
-        return sum(relative > edge for edge in _SHAPE_EDGES)
+        return bisect_left(_SHAPE_EDGES, relative)
 
     def is_narrow(self, peak: Peak) -> bool:
         return self.shape(peak) < self.NARROW

@@ -46,7 +46,9 @@ class SurpriseModel(StoredArrays):
 
     def distances(self, coefficients: NDArray[np.float32]) -> NDArray[np.float32]:
         """(n, neighborhoods) squared, for stars with these coefficients in the model of the whole survey."""
-        return np.asarray(((self.survey.place(coefficients)[:, None] - self.centers) ** 2).sum(axis=2))
+        return np.asarray(
+            np.einsum("nkr,nkr->nk", *[self.survey.place(coefficients)[:, None] - self.centers] * 2)
+        )
 
     @cached_property
     def patterns(self) -> Patterns:

@@ -11,6 +11,8 @@ from oddstar.discovery.observed import UNMEASURED
 from oddstar.kernels import vector_kernel
 from oddstar.metric.stored import StoredArrays
 
+Row = NDArray[np.float32]
+
 _SWEEPS = 12
 
 
@@ -91,7 +93,7 @@ def predict(
     rank = models.spread.shape[1]
     coefficients = np.zeros((len(flux), rank), np.float32)
     residual = np.empty_like(flux)
-    work = np.empty((2, flux.shape[1]), np.float32)
+    work = np.empty((3, flux.shape[1]), np.float32)
     normal = np.empty((rank, rank + 1))
     arrays = (models.mean, models.basis, models.spread, models.limits)
     _predict(*arrays, which, flux, variance, float(noise_gain), work, normal, coefficients, residual)
@@ -113,7 +115,7 @@ def _predict(
     coefficients: NDArray[np.float32],
     residual: NDArray[np.float32],
 ) -> None:
-    weight, weighted = work[0], work[1]
+    weight, first, second = work[0], work[1], work[2]
     zero = np.float32(0)
     for star in range(len(flux)):
         model, left, found = which[star], residual[star], coefficients[star]
@@ -121,28 +123,43 @@ def _predict(
             measured = variance[star, i] < UNMEASURED
             weight[i] = np.float32(1) / variance[star, i] if measured else zero
             left[i] = flux[star, i] - mean[model, i] if measured else zero
-        rank = 0
-        while rank < len(found) and spread[model, rank] > 0:
+        rank, rows = np.count_nonzero(spread[model] > 0), basis[model]
+        for k in range(0, rank, 2):  # Two rows against four at a time, since loading takes most of the time.
+            next_k = min(k + 1, rank - 1)
             for i in range(len(left)):
-                weighted[i] = weight[i] * basis[model, rank, i]
-            for other in range(rank + 1):
-                normal[rank, other] = normal[other, rank] = _dot(weighted, basis[model, other])
-            normal[rank, rank] += noise_gain / spread[model, rank]
-            normal[rank, -1] = _dot(weighted, left)
-            rank += 1
+                first[i], second[i] = weight[i] * rows[k, i], weight[i] * rows[next_k, i]
+            for j in range(0, next_k + 2, 4):
+                # The flux stands in for the rows beyond the last that is needed.
+                a, b, c, d = (
+                    rows[j] if j <= next_k else left,
+                    rows[j + 1] if j + 1 <= next_k else left,
+                    rows[j + 2] if j + 2 <= next_k else left,
+                    rows[j + 3] if j + 3 <= next_k else left,
+                )
+                dots = _eight_dots(first, second, a, b, c, d)
+                for place in range(4):
+                    other = j + place if j + place <= next_k else -1
+                    normal[k, other], normal[next_k, other] = dots[place], dots[place + 4]
+        for k in range(rank):
+            normal[k, k] += noise_gain / spread[model, k]
+            for other in range(k):
+                normal[other, k] = normal[k, other]
         _solve_within(normal, rank, limits[model], found)
         for k in range(rank):
             coefficient = found[k]
             for i in range(len(left)):
-                left[i] -= coefficient * basis[model, k, i] if weight[i] > zero else zero
+                left[i] -= coefficient * rows[k, i]
+        for i in range(len(left)):
+            left[i] = left[i] if weight[i] > zero else zero
 
 
 @vector_kernel
-def _dot(a: NDArray[np.float32], b: NDArray[np.float32]) -> np.float32:
-    total = np.float32(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+def _eight_dots(x: Row, y: Row, a: Row, b: Row, c: Row, d: Row) -> tuple[np.float32, ...]:
+    xa = xb = xc = xd = ya = yb = yc = yd = np.float32(0)
+    for i in range(len(x)):
+        xa, xb, xc, xd = xa + x[i] * a[i], xb + x[i] * b[i], xc + x[i] * c[i], xd + x[i] * d[i]
+        ya, yb, yc, yd = ya + y[i] * a[i], yb + y[i] * b[i], yc + y[i] * c[i], yd + y[i] * d[i]
+    return xa, xb, xc, xd, ya, yb, yc, yd
 
 
 @vector_kernel
