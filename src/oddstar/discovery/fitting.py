@@ -18,7 +18,7 @@ from oddstar.discovery.examining import (
 )
 from oddstar.discovery.model import DiscoveryModel
 from oddstar.discovery.observed import PerStar, batch_size, observe
-from oddstar.discovery.rarity import CROWD_STARS, Crowd
+from oddstar.discovery.rarity import CROWD_STARS, Crowd, handicaps
 from oddstar.discovery.surprise.comparison import compare, respond
 from oddstar.discovery.surprise.fitting import fit_surprise
 from oddstar.discovery.surprise.local_models import FOLDS
@@ -109,7 +109,7 @@ def _calibrate(cleaner: Cleaner, sample: PreparedSpectra, repeated: NDArray[np.b
     distances = np.concatenate(
         map_chunks(lambda rows: crowd.statistics(coefficients[rows], blur[rows]), len(noise), 256)
     )
-    rarity_tails = Tails.fit(distances, noise, _CLASS_SHARES, fastest=50)
+    rarity_tails = Tails.fit(distances, noise, _CLASS_SHARES, 50, handicaps(cleaner.model.survey.flat))
     uncommon = rarity_tails.evidence(distances, noise).max(axis=1) > UNCOMMON
     count = len(cleaner.model.centers)
     share = np.bincount(neighborhood, uncommon, count) / np.bincount(neighborhood, minlength=count).clip(1)

@@ -11,7 +11,7 @@ from oddstar.discovery.tails import Tails
 from oddstar.discovery.velocities.correlation import Velocities
 from oddstar.metric.stored import StoredArrays
 
-REVISION = 2
+REVISION = 3
 """Raised whenever the model or what it gives changes."""
 
 

@@ -23,6 +23,15 @@ _CONTRAST_RANK = 6
 _CONTRAST_SCALES = (1 / 70, 1 / 14)  # The crowding of a star, and the stars with which that is compared.
 
 
+def handicaps(flat: bool) -> NDArray[np.float64]:
+    """For each of the `Crowd.statistics`, in a survey whose continuum has been divided out or has not.
+
+    Where the continuum is kept, ordinary stars differ in it far more than in any line, and those at the
+    thin end of the sequence lie far from all others. Then the contrast says most, and otherwise distance.
+    """
+    return np.array([not flat] * len(_SCALES) + [flat], float)
+
+
 @dataclass(frozen=True, eq=False)
 class Crowd(StoredArrays):
     """A fair sample of a survey."""

@@ -58,7 +58,12 @@ class Tails(StoredArrays):
 
     @classmethod
     def fit(
-        cls, statistics: Floats, log_noise: Floats, shares: tuple[float, float], fastest: ArrayLike
+        cls,
+        statistics: Floats,
+        log_noise: Floats,
+        shares: tuple[float, float],
+        fastest: ArrayLike,
+        handicap: ArrayLike = 0,
     ) -> Self:
         """From the (n, tests) statistics of a fair sample.
 
@@ -66,6 +71,7 @@ class Tails(StoredArrays):
         ----------
         shares : of the stars above the two quantiles
         fastest : the highest rate that is believed
+        handicap : the evidence that each test must give before it counts as much as the others
         """
         groups = _by_noise(log_noise, _STARS_PER_TAIL)
         knots = np.array([np.median(log_noise[rows]) for rows in groups])
@@ -73,6 +79,7 @@ class Tails(StoredArrays):
             [np.quantile(statistics[rows], 1 - np.array(shares), axis=0) for rows in groups], 1
         )
         rate = np.minimum(np.log(shares[0] / shares[1]) / np.maximum(end - start, 1e-9), fastest)
+        start = start + np.asarray(handicap) / rate
         strongest = (
             cls(knots, start, rate, knots, np.zeros((len(knots), 1)))
             .evidence(statistics, log_noise)
