@@ -64,9 +64,10 @@ def test_new_stars_and_a_rebuilt_atlas_get_the_class(own_marked):
     scored = oddstar.open(own_marked.path).score(new)
     assert ((scored["p_line"] > 0.5).to_numpy() == (new.columns["mark"] == "emission")).mean() > 0.97
     survey = marked_survey()
-    rebuilt = build_marked(
-        own_marked.path, replace(survey, flux=survey.flux[:, ::-1].copy(), flux_error=None)
-    )
+    others = replace(survey, flux=survey.flux[:, ::-1].copy(), flux_error=None)
+    with pytest.raises(InputError, match="put other spectra under"):
+        build_marked(own_marked.path, others)
+    rebuilt = build_marked(own_marked.path, others, replace=True)
     assert rebuilt.select("p_line > 0.5").table()["mark"].value_counts().rows() == [
         ("emission", pytest.approx(EACH, abs=2))
     ]

@@ -223,7 +223,7 @@ def test_the_real_indo_us_stars_rank_as_with_scikit_learn(indo_us_atlas_path):
 
 def test_the_lamost_files_build_in_the_rest_frame_and_the_map_orders_them_by_temperature(real_data, tmp_path):
     folder = real_data / "lamost"
-    build_atlas(folder, tmp_path, catalog=folder / "labels.csv")
+    build_atlas(folder, tmp_path, catalog=folder / "labels.csv", trees=100)
     stars = Stars(tmp_path)
     assert len(stars) + len(stars.dropped) == 300 and len(stars) >= 295
     assert stars.info()["catalog"]["stars_matched"] == stars.info()["shifted_to_rest_frame"] == len(stars)

@@ -1,6 +1,5 @@
-"""The ids that the user has labeled or grouped, which a rebuild must leave on their stars."""
+"""The ids that the user has labeled, grouped or given as examples, which a rebuild must not move."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,14 +12,19 @@ from oddstar.store.manifest import Manifest, stage_names
 from oddstar.store.stages import Stages
 from oddstar.work.database import DamagedWorkError, UserWork
 
+_MARKED = (
+    "SELECT source_id FROM labels",
+    "SELECT value FROM groups JOIN members ON members.key = groups.members, json_each(source_ids)",
+    "SELECT value FROM measurements, json_each(definition, '$.example_ids')",
+    "SELECT value FROM measurements, json_each(definition, '$.counterexample_ids')",
+)
+
 
 def marked_ids(path: Path) -> list[str]:
     """As text, whether or not the atlas has them now."""
     with suppress(DamagedWorkError):
         work = UserWork(path)
-        groups = work.read("SELECT source_ids FROM groups JOIN members ON key = groups.members")
-        members = [source_id for (ids,) in groups for source_id in json.loads(ids)]
-        return [*members, *(source_id for (source_id,) in work.read("SELECT source_id FROM labels"))]
+        return [source_id for query in _MARKED for (source_id,) in work.read(query)]
     return []
 
 
@@ -34,7 +38,7 @@ def with_marked_names(
     marked = {name for one in marked_ids(path) for name in (one, one.rpartition("/")[0]) if name}
     claims: dict[str, list[tuple[Source, Source]]] = {}
     for source in sources:
-        if isinstance(source, Source):
+        if marked and isinstance(source, Source):
             for name, called in _names(source):
                 if name in marked and identity(before := source.called(called)) in read:
                     claims.setdefault(name, []).append((source, before))
