@@ -90,7 +90,10 @@ class Scorer:
         today, matched = score.evaluate(model, stars.spectra(sample)), {}
         for name in set(score.ranked) & set(stars.scores):
             stored = stars.column(name).to_numpy()
-            matched[name] = np.interp(columns[name], np.sort(today[name]), np.sort(stored[sample]))
+            # Stars that tie by today's method share the mean of their places.
+            levels, level = np.unique(np.sort(today[name]), return_inverse=True)
+            means = np.bincount(level, np.sort(stored[sample])) / np.bincount(level)
+            matched[name] = np.interp(columns[name], levels, means)
             matched[name][known] = stored[rows[known]]
         return matched
 
