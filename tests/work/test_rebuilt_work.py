@@ -80,7 +80,9 @@ def test_work_on_the_star_007_does_not_pass_to_the_star_7(tmp_path):
     named = build_small(tmp_path, replace(numbered, source_id=np.array(["007", *map(str, range(1, STARS))])))
     named.labels.set("007", "agent")
     named.groups.save("agents", named.select_ids(["007"]))
-    atlas = build_small(tmp_path, numbered)
+    with pytest.raises(InputError, match=r"would change 1 labeled or grouped ids \(007\)"):
+        build_small(tmp_path, numbered)
+    atlas = build_small(tmp_path, numbered, replace=True)
     atlas.labels.set(8, "other")
     assert atlas.select("label IS NOT NULL").source_id.tolist() == [8]
     assert atlas.labels.table().select("source_id", "in_atlas").rows() == [("007", False), ("8", True)]

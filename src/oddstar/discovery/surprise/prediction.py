@@ -123,7 +123,7 @@ def _predict(
             measured = variance[star, i] < UNMEASURED
             weight[i] = np.float32(1) / variance[star, i] if measured else zero
             left[i] = flux[star, i] - mean[model, i] if measured else zero
-        rank, rows = np.count_nonzero(spread[model] > 0), basis[model]
+        rank, rows = int(np.count_nonzero(spread[model] > 0)), basis[model]
         for k in range(0, rank, 2):  # Two rows against four at a time, since loading takes most of the time.
             next_k = min(k + 1, rank - 1)
             for i in range(len(left)):
