@@ -12,14 +12,13 @@ from oddstar.discovery.model import DiscoveryModel
 from oddstar.discovery.observed import batch_size, observe
 from oddstar.discovery.tails import as_sigma
 from oddstar.discovery.velocities.correlation import Velocities, measure_velocities
-from oddstar.discovery.verdicts import judge
+from oddstar.discovery.verdicts import POSSIBLE, judge
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.threads import map_chunks
 
 _TEXTS = ("verdict", "feature_kind", "defects")
 _SEEN = 0.25  # The least correlation that gives a velocity.
-_SECOND_SEEN = 2.0  # The least `double_lined` that gives a second one.
 
 
 def discovery_columns(model: DiscoveryModel, spectra: PreparedSpectra) -> dict[str, Any]:
@@ -66,7 +65,8 @@ def velocity_columns(
 
 def speeds(found: Velocities, double_lined: NDArray[np.float64]) -> NDArray[np.float64]:
     """(4, n) the `velocity_columns`, NaN where the correlation shows no lines, or no second set."""
-    seen, double = found.match >= _SEEN, (double_lined >= _SECOND_SEEN) & (found.second > 0)
+    seen = found.clear & (found.match >= _SEEN)
+    double = found.clear & (found.match >= 2 * _SEEN) & (double_lined >= POSSIBLE) & (found.second > 0)
     first = np.where(double, found.pair[:, 0], np.where(seen, found.velocity, np.nan))
     return np.stack(
         [

@@ -45,7 +45,8 @@ _FEW_PLACES, _PLAIN = 3, 12.0  # A feature in so few places, and of so many sigm
 _FADED = 0.15  # A peak's mean over its height.
 _SAME_CLASS = 0.7  # Cosine between two stars' departures from ordinary stars.
 _FEWEST_MEMBERS = 5
-_LEAST_SECOND = 6.0
+_WIDE_PAIR = 100.0  # km/s
+_LEAST_SECOND, _LEAST_MATCH = 6.0, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,12 +117,24 @@ def _double_lined(model: DiscoveryModel, examined: Examined) -> NDArray[np.bool_
     """One odd line also raises a second peak in a correlation, so the evidence must outlast its removal."""
     cleaned, cleaner = examined.cleaned, model.cleaner
     double = (as_sigma(examined.double) >= DOUBLE) & (cleaned.velocities.second >= _LEAST_SECOND)
+    double &= cleaned.velocities.clear & (cleaned.velocities.match >= _LEAST_MATCH)
     double[examined.emitting] = False
     if len(rows := np.flatnonzero(double & [bool(peaks) for peaks in cleaned.peaks])):
         stars = cleaned.stars.take(rows)
         stars.variance[bins_of([cleaned.peaks[row][:1] for row in rows], len(model.wavelength))] = UNMEASURED
         rest = measure_velocities(cleaner.templates, cleaner.model, stars, cleaned.found.coefficients[rows])
         double[rows] = as_sigma(model.double_evidence(rest)) >= POSSIBLE
+    # The lines of one species may lie beside another's, as Paschen's do beside Ca II. Then like stars show
+    # the same wide pair, which no mixture of binaries of all separations could.
+    apart = np.diff(cleaned.velocities.pair)[:, 0]
+    if len(rows := np.flatnonzero(double & (np.abs(apart) > _WIDE_PAIR))):
+        found = cleaned.found.take(rows)
+        expected = replace(
+            cleaned.stars.take(rows), flux=cleaner.model.local.spectra(found.which, found.local_coefficients)
+        )
+        like = measure_velocities(cleaner.templates, cleaner.model, expected, found.coefficients)
+        same = np.abs(np.diff(like.pair)[:, 0] / apart[rows] - 1) < 0.25
+        double[rows] = ~(same & (like.second > 0.6 * cleaned.velocities.second[rows]))
     return np.asarray(double)
 
 

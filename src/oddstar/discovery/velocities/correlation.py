@@ -17,6 +17,7 @@ from oddstar.discovery.velocities.templates import FARTHEST, HIGH_PASS, ROTATION
 from oddstar.kernels import vector_kernel
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 
+_OVER_TROUGH = 1.5
 _LEAST_MATCH = 0.2
 _NOISY_BIN = 3.0  # Times the variance that the star's other bins and the survey suggest.
 _APART = 1.3  # Two sets of lines lie this many times the sum of their half widths apart.
@@ -30,6 +31,8 @@ class Velocities(PerStar):
     """Of the best single set of lines."""
     match: NDArray[np.float64]
     """The correlation coefficient there."""
+    clear: NDArray[np.bool_]
+    """False if the peak may be only the rim of a trough, or is broader than any rotation explains."""
     broadening: NDArray[np.float64]
     """The v sin i that the template needs beyond its own."""
     pair: NDArray[np.float64]
@@ -91,8 +94,9 @@ def _correlate(
     independent = len(templates.position) / (2 * templates.half_width)
     second = np.sqrt(independent * (two - one).clip(0) / (1.02 - two))
     shown = near[:, margin : len(lags) - margin]
+    clear = (shown.max(axis=1) > -_OVER_TROUGH * shown.min(axis=1)) & (fits[:, 3] < len(ROTATIONS) - 1)
     return Velocities(
-        speeds[:, 0], np.sqrt(one), rotation, speeds[:, 1:], second, shown, middle * templates.step
+        speeds[:, 0], np.sqrt(one), clear, rotation, speeds[:, 1:], second, shown, middle * templates.step
     )
 
 
