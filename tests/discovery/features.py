@@ -41,7 +41,7 @@ def self_scored(spectra):
 
 def explained(model, spectra):
     """The first dozen stars."""
-    return [find_departures(model, spectra.take([row]), 2000) for row in range(12)]
+    return [find_departures(model, spectra.take([row]), 2000) for row in range(min(12, len(spectra)))]
 
 
 def usual(values):

@@ -62,6 +62,7 @@ def test_a_well_predicted_star_is_consistent_with_noise(model, giants):
 
 def test_a_member_of_a_rare_class_is_told_how_many_share_it_and_what_sets_it_apart(model, survey):
     members = survey.take((scored(model, survey)["verdict"] == "rare class").to_numpy())
+    assert len(members) >= 3
     for star in explained(model, members):
         assert 5 <= star.class_size <= 150
         assert (

@@ -30,7 +30,9 @@ def evaluate(model, stars):
     }
 
 
-EXCESS = Score("excess", 1, 40, fit, Level, evaluate, ("excess", "word", "v"), ("excess",), {"v": "km/s"})
+EXCESS = Score(
+    "excess", 1, lambda bins: 40, fit, Level, evaluate, ("excess", "word", "v"), ("excess",), {"v": "km/s"}
+)
 
 
 @pytest.fixture

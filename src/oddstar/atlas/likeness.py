@@ -107,7 +107,7 @@ def queue(columns: Columns, labels: pl.DataFrame, rows: NDArray[np.int64] | None
         misses = np.isin(labeled[np.flatnonzero(labeled == liked[-1])[-1] :], disliked).sum()
         wanted /= 1 + misses / _PATIENCE  # A trail that has gone cold gives way to the ranking again.
         # Whoever has liked only odd stars is not after the ordinary stars of their type.
-        interest += wanted / (1 + rank[pool] / max(5 * rank[liked].mean(), len(stars) / 50))
+        interest += wanted / (1 + rank[pool] / max(5 * rank[liked].mean(), len(stars) / 10))
     best = np.lexsort((-interest, np.isin(pool, labeled)))[:count]
     given = dict(zip(labeled.tolist(), labels["label"], strict=True))
     shown = pl.Series([given.get(row) for row in pool[best].tolist()], dtype=pl.String)

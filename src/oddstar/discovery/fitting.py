@@ -31,9 +31,8 @@ from oddstar.progress import Advance, no_progress
 from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.threads import map_chunks
 
-REFERENCE_STARS = 16_000
-"""Most stars that the model is fitted on."""
-
+_REFERENCE_STARS = (600, 16_000)
+_REFERENCE_VALUES = 2**26
 _CENSUS_STARS = 2000
 _CALIBRATION_STARS = 3000
 _PEAK_SHARES = (0.4, 0.11)
@@ -42,8 +41,13 @@ _PEAK_RATE, _SINGLE_RATE = 13.0, 7.0  # Of the `tempered` largest of many Gaussi
 _MOST_UNCOMMON = 0.1  # Of the stars of an ordinary neighborhood.
 
 
+def reference_stars(bins: int) -> int:
+    """Most stars that the model is fitted on. Wide spectra get fewer, since fitting holds several copies."""
+    return int(np.clip(_REFERENCE_VALUES // bins, *_REFERENCE_STARS))
+
+
 def fit_discovery(sample: PreparedSpectra, seed: int = 0, advance: Advance = no_progress) -> DiscoveryModel:
-    """From up to `REFERENCE_STARS` stars in random order. `advance` gets amounts that add up to 1."""
+    """From up to `reference_stars` stars in random order. `advance` gets amounts that add up to 1."""
     with threadpool_limits(1):  # BLAS rounds differently on different numbers of threads.
         model, repeated = fit_surprise(sample, seed, lambda amount: advance(0.6 * amount))
         templates = fit_templates(model)

@@ -73,7 +73,7 @@ class Scorer:
             f"A rebuild gives {', '.join(score.columns)}."
         )
         return score.fit(
-            self._stars.spectra(self._sample(score, score.sample)),
+            self._stars.spectra(self._sample(score, score.sample(len(self._stars.wavelength)))),
             self._stars.manifest.settings.seed,
             no_progress,
         )

@@ -42,7 +42,7 @@ def score_stages(stars: KeptStars, facts: StarFacts, score: Score) -> dict[str, 
     """The two stages by their roles, made or found."""
 
     def fit(folder: Path, advance: Advance) -> None:
-        rows = stars.sample(score.sample, score.name)
+        rows = stars.sample(score.sample(len(facts.wavelength)), score.name)
         flux = gather((part.flux() for part in stars.parts), rows)
         errors = gather_errors(stars.parts, rows)
         score.fit(facts.spectra(rows, flux, errors), stars.seed, advance).save(folder)

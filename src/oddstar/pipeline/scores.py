@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oddstar.discovery.columns import discovery_columns
-from oddstar.discovery.fitting import REFERENCE_STARS, fit_discovery
+from oddstar.discovery.fitting import fit_discovery, reference_stars
 from oddstar.discovery.model import REVISION, DiscoveryModel
 from oddstar.metric.stored import StoredArrays
 from oddstar.pipeline.kept_stars import Columns
@@ -24,8 +24,8 @@ class Score:
     """The model is the stage ``NAME_model``, and its columns are the stage ``NAME``."""
     revision: int
     """Raised whenever the results change. ``build`` then redoes both, and ``score`` uses no older model."""
-    sample: int
-    """Most stars to fit on."""
+    sample: Callable[[int], int]
+    """Most stars to fit on, given the number of bins."""
     fit: Callable[[PreparedSpectra, int, Advance], StoredArrays]
     """Given the sample in random order and a seed. It advances by 1 in all."""
     model: type[StoredArrays]
@@ -41,7 +41,7 @@ SCORES = (
     Score(
         "oddness",
         REVISION,
-        REFERENCE_STARS,
+        reference_stars,
         fit_discovery,
         DiscoveryModel,
         discovery_columns,

@@ -216,11 +216,12 @@ class Stars:
         if self.revision("oddness_model") == REVISION:
             with self._reading("the discovery model"):
                 return DiscoveryModel.load(self.stage("oddness_model"), mapped=True)
-        from oddstar.discovery.fitting import REFERENCE_STARS, fit_discovery
+        from oddstar.discovery.fitting import fit_discovery, reference_stars
 
         warn("Note: an earlier release built this atlas, so its model is learned anew. A rebuild keeps it.")
         seed = self.manifest.settings.seed
-        return fit_discovery(self.spectra(choose(self.source_id, REFERENCE_STARS, seed, "oddness")), seed)
+        rows = choose(self.source_id, reference_stars(len(self.wavelength)), seed, "oddness")
+        return fit_discovery(self.spectra(rows), seed)
 
     def star_map(self, name: str) -> StarMap:
         """The fitted map on which new stars are placed."""

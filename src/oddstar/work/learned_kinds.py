@@ -10,7 +10,6 @@ from oddstar.cuts.text import ids_cut, shortened
 from oddstar.errors import InputError
 from oddstar.learning import REVISION
 from oddstar.progress import no_progress
-from oddstar.store.stages import digest
 from oddstar.work.measurement_base import Measured, Measurement
 
 if TYPE_CHECKING:
@@ -94,6 +93,7 @@ class Classification(Measurement):
 
     def model(self, atlas: Measured, advance: Advance = no_progress) -> Classifier:
         """The fitted classifier."""
+        from oddstar.store.stages import digest
         from oddstar.work.training import Classifier, train_classifier
 
         version = digest(f"{REVISION} {self.example_ids} {self.counterexample_ids}")
@@ -172,6 +172,7 @@ class Estimate(Measurement):
     def _model(self, atlas: Measured) -> tuple[Estimator, NDArray[np.int64]]:
         """The fitted estimator, and the rows that it learned from."""
         from oddstar.learning.estimation import Estimator
+        from oddstar.store.stages import digest
         from oddstar.work.training import known_values, teaching_rows, train_estimator
 
         values = known_values(atlas.get(self.column))

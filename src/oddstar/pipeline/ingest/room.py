@@ -57,7 +57,7 @@ def check_room(
     forest = settings.forest
     # Training holds the real spectra, and for them and the fakes an order, ranks and buckets.
     training = min(stars, forest.max_real) * (4 + 5 * (1 + forest.fake_share))
-    fitting = max(min(stars, score.sample) for score in SCORES) * (8 if has_errors else 4)
+    fitting = max(min(stars, score.sample(bins)) for score in SCORES) * (8 if has_errors else 4)
     memory, installed = (
         bins * max(training, fitting),
         psutil.virtual_memory().total + psutil.swap_memory().total,
