@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
@@ -37,7 +38,7 @@ def map_processes(function: Callable[[T], R], items: Iterable[T], /) -> Iterator
         return
     from loky import BrokenProcessPool, get_reusable_executor
 
-    pool = get_reusable_executor(workers, timeout=_IDLE_SECONDS, initializer=_ignore_ctrl_c, env=_ONE_THREAD)
+    pool = get_reusable_executor(workers, timeout=_IDLE_SECONDS, initializer=_start_worker, env=_ONE_THREAD)
     with TemporaryDirectory(prefix="oddstar-") as folder:
         # The function may hold a whole catalog, so each process loads it once.
         job = Path(folder) / "function.pickle"
@@ -53,9 +54,18 @@ def map_processes(function: Callable[[T], R], items: Iterable[T], /) -> Iterator
             ) from error
 
 
-def _ignore_ctrl_c() -> None:
-    """It reaches every process of a terminal, and only the first should answer."""
+def _start_worker() -> None:
+    """Leave Ctrl-C to the first process, and end with that one even if it is killed."""
+    import psutil
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = psutil.Process(os.getppid())
+
+    def follow() -> None:
+        psutil.wait_procs([parent])
+        os._exit(1)
+
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def _run(job: Path, directory: Path, items: list[Any]) -> list[Any]:
