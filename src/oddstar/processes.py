@@ -9,6 +9,7 @@ import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,7 +39,9 @@ def map_processes(function: Callable[[T], R], items: Iterable[T], /) -> Iterator
         return
     from loky import BrokenProcessPool, get_reusable_executor
 
-    pool = get_reusable_executor(workers, timeout=_IDLE_SECONDS, initializer=_start_worker, env=_ONE_THREAD)
+    pool = get_reusable_executor(
+        workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
     with TemporaryDirectory(prefix="oddstar-") as folder:
         # The function may hold a whole catalog, so each process loads it once.
         job = Path(folder) / "function.pickle"
@@ -54,15 +57,15 @@ def map_processes(function: Callable[[T], R], items: Iterable[T], /) -> Iterator
             ) from error
 
 
-def _start_worker() -> None:
+def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the first process, and end with that one even if it is killed."""
     import psutil
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = psutil.Process(os.getppid())
 
     def follow() -> None:
-        psutil.wait_procs([parent])
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
         os._exit(1)
 
     threading.Thread(target=follow, daemon=True).start()
