@@ -11,6 +11,7 @@ nav:
   - Start:
       - index.md
       - tutorial.md
+      - gallery.md
       - glossary.md
   - Make an atlas:
       - getting-data.md
