@@ -30,7 +30,6 @@ from oddstar.threads import map_chunks, map_threads
 _SURVEY_STARS = 4000
 _CORRELATION_STARS = 600
 _USUAL_RESOLUTION = 2.5  # Bins.
-_NOISY_BIN = 3.0  # Times the variance that the star's other bins and the survey suggest.
 _SPIKE = 4.0  # Standard deviations.
 _MOST_ABSORBED = 0.75  # Of a filter's noise, by the fit.
 _MOST_OF_PATTERN = 0.97
@@ -116,11 +115,8 @@ def _place_reference(survey: SurveyModel, sample: Spectra) -> tuple[_Reference, 
         )
         noise, smooth = typical_variance(stars.variance), without_spikes(without_spikes(residual))
         reach = _SPIKE * np.sqrt(stars.variance.clip(0, 1e6) + np.float32(survey.floor))
-        trust = np.minimum(
-            _NOISY_BIN * noise.astype(np.float32)[:, None] * survey.profile**2 / stars.variance, 1
-        )
         expected = survey.components.mean + found @ survey.components.basis[0]
-        mended[rows] = expected + trust * (smooth + np.clip(residual - smooth, -reach, reach))
+        mended[rows] = expected + survey.trust(stars) * (smooth + np.clip(residual - smooth, -reach, reach))
         flux[rows], variance[rows] = stars.flux, stars.variance
         return noise, fold_of(stars.flux), survey.place(found[:, survey.continuum_terms :])
 

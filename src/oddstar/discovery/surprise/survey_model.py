@@ -19,6 +19,7 @@ _PROFILE_LIMITS = (0.3, 30)
 _CLEANER = 2 / 3
 _TAMED = 0.9  # The quantile of distance from the mean, beyond which a star pulls no harder on a component.
 _FLOOR = 0.3  # Of the median star's variance. It keeps a clean star's best bins from ruling its fit.
+_NOISY_BIN = 3.0  # Times the variance that the star's other bins and the survey suggest.
 _LOOSE = 10  # Times the survey's variance, in the prior of a coefficient.
 
 
@@ -46,6 +47,11 @@ class SurveyModel(StoredArrays):
         variance = stars.variance + np.float32(self.floor) * self.profile**2
         found, residual = predict(self.components, np.zeros(len(variance), np.int64), stars.flux, variance)
         return found[:, self.continuum_terms :], residual
+
+    def trust(self, stars: Observed) -> NDArray[np.float32]:
+        """(n, bins) 1 for a bin with the usual noise, and toward 0 for a noisier one or a gap."""
+        noise = typical_variance(stars.variance).astype(np.float32)[:, None]
+        return np.asarray(np.minimum(_NOISY_BIN * noise * self.profile**2 / stars.variance, 1))
 
     def place(self, coefficients: NDArray[np.float32]) -> NDArray[np.float32]:
         """Coefficients half way to being standardized.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from oddstar.discovery.observed import FFT_LANES, Observed, PerStar, typical_variance
+from oddstar.discovery.observed import FFT_LANES, Observed, PerStar
 from oddstar.discovery.surprise.local_models import FOLDS
 from oddstar.discovery.surprise.model import SurpriseModel
 from oddstar.discovery.velocities.templates import FARTHEST, HIGH_PASS, ROTATIONS, Templates
@@ -19,7 +19,6 @@ from oddstar.spectra.resampling import SPEED_OF_LIGHT
 
 _OVER_TROUGH = 1.5
 _LEAST_MATCH = 0.2
-_NOISY_BIN = 3.0  # Times the variance that the star's other bins and the survey suggest.
 _APART = 1.3  # Two sets of lines lie this many times the sum of their half widths apart.
 
 
@@ -66,11 +65,8 @@ def _correlate(
 ) -> Velocities:
     count, neighborhood = len(coefficients), model.distances(coefficients).argmin(axis=1)
     # Where a star is noisy or unmeasured, the mean of its neighborhood stands in.
-    usual = (
-        _NOISY_BIN * typical_variance(stars.variance)[:, None].astype(np.float32) * model.survey.profile**2
-    )
     mean = model.local.mean[FOLDS * neighborhood]
-    lines = templates.lines_of(mean + (stars.flux - mean) * np.minimum(usual / stars.variance, 1), HIGH_PASS)
+    lines = templates.lines_of(mean + (stars.flux - mean) * model.survey.trust(stars), HIGH_PASS)
     template = templates.template[neighborhood]
     waves = fft.rfft(np.pad(lines, ((0, -count % FFT_LANES), (0, 0))), templates.size)
     waves[:count] *= templates.waves[template].conj()
