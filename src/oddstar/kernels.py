@@ -81,6 +81,13 @@ def borrowing_kernel(function: F) -> F:
     return _compile(function, _nrt=False)
 
 
+@kernel
+def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """``target[:] = source`` for rows. Numba compiles and runs that assignment many times slower."""
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
 def read_only(array: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     """A contiguous, read-only view. Mapped files are read-only, and each kind of array compiles anew."""
     view = np.ascontiguousarray(array, dtype).view()

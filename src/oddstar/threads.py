@@ -11,6 +11,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _POOL_NAME = "oddstar"
+_BYTES_AT_ONCE = 3 * 2**29
+_LARGEST_REUSED = 31 * 2**20
 
 
 class TaskMap(Protocol):
@@ -29,12 +31,18 @@ def thread_count() -> int:
     return os.cpu_count() or 1
 
 
-def map_threads(function: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
-    """Yield ``function(item)`` in order, working only a few items ahead so that memory stays bounded."""
+def map_threads(function: Callable[[T], R], items: Iterable[T], /, bytes_each: int = 1) -> Iterator[R]:
+    """Yield ``function(item)`` in order, working only a few items ahead so that memory stays bounded.
+
+    Fewer threads are used if a call needs very many `bytes_each`.
+    """
     if threading.current_thread().name.startswith(_POOL_NAME):  # The outer pool already fills the cores.
         yield from map(function, items)
         return
-    threads = thread_count()
+    threads = min(thread_count(), max(1, _BYTES_AT_ONCE // bytes_each))
+    # Until glibc has freed a block this large, it hands smaller ones back to the system as they are freed,
+    # and every batch then waits for fresh pages.
+    bytes(_LARGEST_REUSED)
     with ThreadPoolExecutor(threads, _POOL_NAME) as pool:
         yield from map_ahead(pool, function, items, 2 * threads)
 

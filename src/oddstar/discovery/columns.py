@@ -57,7 +57,7 @@ def velocity_columns(
 
     def columns(rows: slice) -> NDArray[np.float64]:
         stars = observe(flux[rows], None if flux_error is None else flux_error[rows])
-        found = measure_velocities(model.cleaner.templates, fits, stars, fits.survey.fit(stars)[0])
+        found = measure_velocities(model.cleaner.templates, fits, stars, fits.survey.fit(stars))
         return speeds(found, as_sigma(model.double_evidence(found)))
 
     return list(np.hstack(map_chunks(columns, len(flux), batch_size(flux))))

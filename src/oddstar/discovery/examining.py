@@ -19,7 +19,6 @@ from oddstar.discovery.surprise.calibration import broad_gain
 from oddstar.discovery.surprise.comparison import Residuals, apart_from, respond
 from oddstar.discovery.surprise.evidence import row_peaks, row_spreads, search_price
 from oddstar.discovery.surprise.filters import filter_bank
-from oddstar.discovery.surprise.local_models import FOLDS
 from oddstar.discovery.surprise.peaks import LEAST_EVIDENCE, Peak, find_peaks
 from oddstar.discovery.tails import Floats, tempered
 from oddstar.spectra.spectra import PreparedSpectra
@@ -48,6 +47,8 @@ class Examined:
     double: Floats
     emitting: NDArray[np.int64]
     """The rows of the rare stars that are ordinary but for emission."""
+    from_ordinary: dict[int, list[Peak]]
+    """By row, the peaks of `UNCOMMON` stars when only neighborhoods of ordinary stars may predict them."""
 
     @property
     def surprise(self) -> Floats:
@@ -69,7 +70,7 @@ def examine(model: DiscoveryModel, spectra: PreparedSpectra) -> Examined:
     ).max(axis=1)
     rarity = np.minimum(rarity, rarity * _trust(cleaned))
     double = model.double_evidence(cleaned.velocities)
-    emitting = _emitting(model, cleaned, np.flatnonzero(rarity > UNCOMMON))
+    emitting, from_ordinary = _emitting(model, cleaned, np.flatnonzero(rarity > UNCOMMON))
     free_peaks(model.cleaner, cleaned, emitting, model.ordinary)
     free_peaks(model.cleaner, cleaned, np.setdiff1d(with_strong_peaks(model.cleaner, cleaned), emitting))
     searches, patterns = surprise_statistics(model.cleaner, cleaned)
@@ -78,7 +79,7 @@ def examine(model: DiscoveryModel, spectra: PreparedSpectra) -> Examined:
     )
     tests -= np.log(2)  # Each family has half of the chance.
     tests[emitting] += rarity[emitting, None]  # That few stars are like these is a second witness.
-    return Examined(cleaned, tests, rarity, double, emitting)
+    return Examined(cleaned, tests, rarity, double, emitting, from_ordinary)
 
 
 def _trust(cleaned: Cleaned) -> Floats:
@@ -92,48 +93,50 @@ def coefficient_noise(cleaner: Cleaner, log_noise: Floats) -> NDArray[np.float32
     return np.asarray(broad_gain(cleaner.model.correlation) * np.exp(log_noise), np.float32)
 
 
-def against_ordinary(
+def _against_ordinary(
     model: DiscoveryModel, cleaned: Cleaned, rows: NDArray[np.int64]
 ) -> tuple[Residuals, list[list[Peak]]]:
     """Some stars' residuals and peaks, when only neighborhoods of ordinary stars may predict them."""
     fits, stars = model.cleaner.model, cleaned.stars.take(rows)
     # Emission would bend the prediction into emission, by turning a line that varies among stars inside out.
-    highest = fits.local.mean[np.repeat(model.ordinary, FOLDS)].max(axis=0)
     size = 2 * round(float(np.median(fits.resolution))) + 1
-    above = maximum_filter1d(uniform_filter1d(stars.flux - highest, size) > _ABOVE_ALL, 3 * size)
+    above = maximum_filter1d(
+        uniform_filter1d(stars.flux - model.highest_ordinary, size) > _ABOVE_ALL, 3 * size
+    )
     found = apart_from(
         fits, stars, above & (above.mean(axis=1, keepdims=True) < _MOST_FREED_SHARE), model.ordinary
     )
     return found, find_peaks(fits, stars, found, respond(fits, found).without_widest(), _MOST_FREED)
 
 
-def _emitting(model: DiscoveryModel, cleaned: Cleaned, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+def _emitting(
+    model: DiscoveryModel, cleaned: Cleaned, rows: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], dict[int, list[Peak]]]:
     """Those of some stars that are ordinary but for emission, which is added to their peaks.
 
-    A class of such stars predicts itself, and so would show no feature.
+    A class of such stars predicts itself, and so would show no feature. Also returns `from_ordinary`.
     """
-    emitting = np.zeros(len(rows), bool)
+    emitting, places = np.zeros(len(rows), bool), model.cleaner.places
     if not len(rows):
-        return rows
-    found, peaks = against_ordinary(model, cleaned, rows)
-    excess = np.where(found.variance < UNMEASURED, found.residual**2 / found.variance - 1, 0)
+        return rows, {}
+    found, peaks = _against_ordinary(model, cleaned, rows)
     for k, row in enumerate(rows.tolist()):
-        flux = np.where(found.variance[k] < UNMEASURED, cleaned.stars.flux[row], np.nan)
+        if not (bumps := [peak for peak in peaks[k] if peak.sigma >= _STRONG - 1]):
+            continue
+        residual, measured = found.residual[k], found.variance[k] < UNMEASURED
+        flux = np.where(measured, cleaned.stars.flux[row], np.nan)
+        if not (bumps := [peak for peak in bumps if is_emission(places, peak, flux, flux - residual)]):
+            continue
         emission = [
-            peak
-            for peak in model.cleaner.sort(cleaned, row, peaks[k], found.residual[k]).real
-            if peak.sigma >= _STRONG - 1
-            and is_emission(model.cleaner.places, peak, flux, flux - found.residual[k])
+            peak for peak in model.cleaner.sort(cleaned, row, peaks[k], residual).real if peak in bumps
         ]
-        if (
-            emission
-            and sum(excess[k, peak.wings].sum() for peak in emission) >= _IN_EMISSION * excess[k].sum()
-        ):
+        excess = np.where(measured, residual**2 / found.variance[k] - 1, 0)
+        if emission and sum(excess[peak.wings].sum() for peak in emission) >= _IN_EMISSION * excess.sum():
             cleaned.peaks[row] = emission + [
                 peak for peak in cleaned.peaks[row] if not any(peak.overlaps(other) for other in emission)
             ]
             emitting[k] = True
-    return rows[emitting]
+    return rows[emitting], dict(zip(rows.tolist(), peaks, strict=True))
 
 
 def bins_of(peaks: Sequence[Sequence[Peak]], bins: int) -> NDArray[np.bool_]:

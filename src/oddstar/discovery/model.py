@@ -1,12 +1,14 @@
 """All that the discovery scores have learned from a survey."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.discovery.defects.cleaning import Cleaner
 from oddstar.discovery.rarity import Crowd
+from oddstar.discovery.surprise.local_models import FOLDS
 from oddstar.discovery.tails import Tails
 from oddstar.discovery.velocities.correlation import Velocities
 from oddstar.metric.stored import StoredArrays
@@ -37,6 +39,11 @@ class DiscoveryModel(StoredArrays):
         """(n,) the evidence that stars have a second set of lines. Its test allows for their noise."""
         doubling = self.cleaner.census.doubling(velocities)
         return self.double_tails.evidence(doubling, np.zeros(len(doubling)))[:, 0]
+
+    @cached_property
+    def highest_ordinary(self) -> NDArray[np.float32]:
+        """(bins,) the most flux that the mean of any ordinary neighborhood has."""
+        return np.asarray(self.cleaner.model.local.mean[np.repeat(self.ordinary, FOLDS)].max(axis=0))
 
     @property
     def wavelength(self) -> NDArray[np.float64]:

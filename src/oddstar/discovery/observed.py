@@ -14,9 +14,7 @@ from oddstar.spectra.resampling import SPEED_OF_LIGHT
 UNMEASURED = np.float32(1e30)
 """The variance of a bin or filter that holds no data."""
 
-FFT_LANES = 16
-"""Rows that a Fourier transform takes together. A remainder may round otherwise, so batches are padded."""
-
+_FFT_LANES = 16
 _LEVEL_BINS = 200
 _WILD = 1e3  # Times the level. The square of a much larger flux, over a small variance, could overflow.
 _WILDEST_ERROR = 1e6
@@ -65,6 +63,11 @@ class Observed(PerStar):
 def batch_size(flux: NDArray[np.floating]) -> int:
     """How many of these (n, bins) spectra are worked on together, so that memory stays small."""
     return int(np.clip(2**19 // flux.shape[1], 4, 256))
+
+
+def fft_rows(count: int, size: int) -> NDArray[np.float32]:
+    """At least `count` rows of zeros. A transform takes several at once, and rounds the rest otherwise."""
+    return np.zeros((count + -count % _FFT_LANES, size), np.float32)
 
 
 def observe(flux: NDArray[np.floating], flux_error: NDArray[np.floating] | None) -> Observed:
@@ -126,6 +129,13 @@ def _smooth_errors(
             variance[star, i] = smooth if known[i + _ERROR_SMOOTHING] > zero else UNMEASURED
 
 
+@vector_kernel
 def typical_variance(variance: NDArray[np.float32]) -> NDArray[np.float64]:
     """(n,) the harmonic mean of each star's variances, which gaps and bad bins hardly move."""
-    return 1 / (1 / variance).mean(axis=1).astype(float).clip(1e-6)
+    typical = np.empty(len(variance))
+    for star in range(len(variance)):
+        weight = np.float32(0)
+        for i in range(variance.shape[1]):
+            weight += np.float32(1) / variance[star, i]
+        typical[star] = 1 / max(weight / variance.shape[1], 1e-6)
+    return typical

@@ -55,24 +55,11 @@ class Crowd(StoredArrays):
         )
         return replace(crowd, sparseness=np.concatenate(own).astype(np.float32))
 
-    def distances(
-        self, coefficients: NDArray[np.float32], scale: NDArray[np.float32] | None = None
-    ) -> NDArray[np.float32]:
-        """(n, stars) from some stars to those of the sample."""
-        distances = np.zeros((len(coefficients), len(self.sparseness)), np.float32)
-        _distances(
-            np.ascontiguousarray(coefficients),
-            self.coefficients,
-            np.ones_like(self.standard) if scale is None else scale,
-            distances,
-        )
-        return distances
-
     def statistics(
         self, coefficients: NDArray[np.float32], noise: NDArray[np.float32]
     ) -> NDArray[np.float64]:
         """(n, scales + 1) the log of the mean distance to the nearest at each scale, and the contrast."""
-        ordered = self._nearest(self.distances(coefficients), _SCALES[-1])
+        ordered = self._nearest(distances(coefficients, self.coefficients), _SCALES[-1])
         means = [self._log_mean(ordered, scale, noise * len(self.standard)) for scale in _SCALES]
         return np.column_stack([*means, self._contrast(coefficients, noise)]).astype(float)
 
@@ -80,16 +67,16 @@ class Crowd(StoredArrays):
         self, coefficients: NDArray[np.float32], ordinary: NDArray[np.bool_]
     ) -> NDArray[np.float32]:
         """(n, rank) unit vectors to some stars from the nearest of the sample's `ordinary` stars."""
-        nearest = np.argsort(np.where(ordinary, self.distances(coefficients), np.inf), axis=1, kind="stable")
-        away = coefficients - self.coefficients.T[nearest[:, :_NEAREST_ORDINARY]].mean(axis=1)
+        apart = np.where(ordinary, distances(coefficients, self.coefficients), np.inf)
+        nearest = np.argsort(apart, axis=1, kind="stable")[:, :_NEAREST_ORDINARY]
+        away = coefficients - self.coefficients.T[nearest].mean(axis=1)
         return np.asarray(away / (np.sqrt((away**2).sum(axis=1, keepdims=True)) + np.float32(1e-20)))
 
     def _contrast(self, coefficients: NDArray[np.float32], noise: NDArray[np.float32]) -> NDArray[np.float64]:
-        distances = self.distances(coefficients, self.standard)
-        ordered = self._nearest(distances, _CONTRAST_SCALES[1])
-        around = distances <= ordered[:, -1:]
+        apart = distances(coefficients, self.coefficients, self.standard)
+        ordered = self._nearest(apart, _CONTRAST_SCALES[1])
         own = self._log_mean(ordered, _CONTRAST_SCALES[0], noise * (self.standard**2).sum())
-        return np.asarray(own - (around * self.sparseness).sum(axis=1) / around.sum(axis=1))
+        return np.asarray(own - _mean_within(apart, ordered[:, -1].copy(), self.sparseness))
 
     def _log_mean(
         self, ordered: NDArray[np.float32], scale: float, noise: NDArray[np.float32]
@@ -101,10 +88,35 @@ class Crowd(StoredArrays):
     def _count(self, scale: float) -> int:
         return min(max(round(scale * len(self.sparseness)), 5), len(self.sparseness) - 1)
 
-    def _nearest(self, distances: NDArray[np.float32], scale: float) -> NDArray[np.float32]:
+    def _nearest(self, apart: NDArray[np.float32], scale: float) -> NDArray[np.float32]:
         """In order, but for the very nearest, which is the star itself if it is in the sample."""
         count = self._count(scale)
-        return np.sort(np.partition(distances, count, axis=1)[:, : count + 1], axis=1)[:, 1:]
+        return np.sort(np.partition(apart, count, axis=1)[:, : count + 1], axis=1)[:, 1:]
+
+
+def distances(
+    points: NDArray[np.float32], others: NDArray[np.float32], scale: NDArray[np.float32] | None = None
+) -> NDArray[np.float32]:
+    """(n, m) from (n, rank) points to (rank, m) others. `scale` multiplies each axis."""
+    apart = np.empty((len(points), others.shape[1]), np.float32)
+    scale = np.ones(len(others), np.float32) if scale is None else scale
+    _distances(np.ascontiguousarray(points), others, scale, apart)
+    return apart
+
+
+@vector_kernel
+def _mean_within(
+    apart: NDArray[np.float32], reach: NDArray[np.float32], values: NDArray[np.float32]
+) -> NDArray[np.float64]:
+    """(n,) the mean of the `values` of the others that lie within each point's `reach`."""
+    means = np.empty(len(apart))
+    for star, limit in enumerate(reach):
+        total = count = np.float32(0)
+        for i in range(len(values)):
+            within = np.float32(1) if apart[star, i] <= limit else np.float32(0)
+            total, count = total + within * values[i], count + within
+        means[star] = total / count
+    return means
 
 
 @vector_kernel
@@ -112,10 +124,11 @@ def _distances(
     points: NDArray[np.float32],
     others: NDArray[np.float32],
     scale: NDArray[np.float32],
-    distances: NDArray[np.float32],
+    apart: NDArray[np.float32],
 ) -> None:
     for star in range(len(points)):
-        row = distances[star]
+        row = apart[star]
+        row.fill(0)
         for k in range(len(scale)):
             if scale[k] > 0:
                 own, values, factor = points[star, k], others[k], scale[k] ** 2

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from oddstar.discovery.defects.places import Places
 from oddstar.discovery.surprise.peaks import Peak
+from oddstar.kernels import kernel
 from oddstar.spectra.lines import Line, nearest_line
 from oddstar.spectra.species import MOLECULAR, NAMED
 
@@ -18,6 +19,8 @@ BROAD = ("broad excess", "broad deficit")
 _BROAD_SHARE = 0.15  # Of the window.
 _BROAD_WIDTH = 3.0  # nm. In a window of one line, that line is not broad for filling it.
 _AROUND = 12  # Resolution elements on each side, within which the continuum is sought.
+_CONTINUUM = 0.9  # A quantile of the flux there.
+_ACROSS = np.linspace(-0.5, 0.5, 5)  # Places in a peak, in units of its width.
 _LINE_WITHIN = 0.15  # nm.
 _NEARBY = 0.6  # nm.
 _WEAK = ("Fe I", "Ti I", "Si I", "N I", "TiO", "VO")  # Such lines are many, and only told apart if resolved.
@@ -69,37 +72,42 @@ def _name(line: Line) -> str:
     return f"{line.name} {line.wavelength:.1f} nm"
 
 
-def _mean(values: NDArray[np.floating], center: float, width: float) -> float:
-    """Of the measured bins within `width` around a place; NaN if there are none."""
-    some = values[max(round(center - width / 2), 0) : max(round(center + width / 2) + 1, 0)]
-    some = some[np.isfinite(some)]
-    return float(some.sum()) / len(some) if len(some) else np.nan
+@kernel
+def _highest_mean(values: NDArray[np.float32], places: NDArray[np.float64], width: float) -> float:
+    """Of the means of the measured bins within `width` around some places; NaN if there are no such bins."""
+    highest = np.nan
+    for center in places:
+        total, count = 0.0, 0
+        for value in values[max(round(center - width / 2), 0) : max(round(center + width / 2) + 1, 0)]:
+            if np.isfinite(value):
+                total, count = total + value, count + 1
+        if count and not total / count <= highest:
+            highest = total / count
+    return highest
 
 
-def _is_a_bump(peak: Peak, flux: NDArray[np.floating]) -> bool:
+def _top(peak: Peak, flux: NDArray[np.float32]) -> float:
+    return _highest_mean(flux, peak.center + peak.width * _ACROSS, peak.width / 4)
+
+
+def _is_a_bump(peak: Peak, flux: NDArray[np.float32]) -> bool:
     """Whether the flux itself is higher somewhere in a peak than at both of its feet."""
-    width = peak.width / 4
-    top = np.fmax.reduce([_mean(flux, place, width) for place in peak.center + width * np.arange(-2, 3)])
-    feet = [_mean(flux, place, width) for place in (peak.first - 1, peak.stop)]
-    return bool(top - np.fmax.reduce(feet) > 0.15 * peak.height)
+    feet = _highest_mean(flux, np.array([peak.first - 1, peak.stop], float), peak.width / 4)
+    return _top(peak, flux) - feet > 0.15 * peak.height
 
 
-def is_emission(
-    places: Places, peak: Peak, flux: NDArray[np.floating], expected: NDArray[np.floating]
-) -> bool:
+def is_emission(places: Places, peak: Peak, flux: NDArray[np.float32], expected: NDArray[np.float32]) -> bool:
     """Whether a peak is a bump in the flux itself, and rises over the continuum. Both are NaN in gaps."""
-    if peak.sigma < 0 or not np.isfinite(flux[peak.bins]).any():
+    if peak.sigma < 0 or not _is_a_bump(peak, flux) or not np.isfinite(flux[peak.bins]).any():
         return False
     reach = round(_AROUND * places.resolution[round(peak.center)] + peak.width)
     around = expected[max(peak.first - reach, 0) : peak.stop + reach]
-    width = peak.width / 4
-    top = np.fmax.reduce([_mean(flux, place, width) for place in peak.center + width * np.arange(-2, 3)])
-    return bool(top > np.quantile(around[np.isfinite(around)], 0.9) + 0.1 * peak.height) and _is_a_bump(
-        peak, flux
-    )
+    around = np.sort(around[np.isfinite(around)])
+    continuum = np.interp(_CONTINUUM * (len(around) - 1), np.arange(len(around)), around)
+    return bool(_top(peak, flux) > continuum + 0.1 * peak.height)
 
 
-def _kind(places: Places, peak: Peak, flux: NDArray[np.floating], expected: NDArray[np.floating]) -> Kind:
+def _kind(places: Places, peak: Peak, flux: NDArray[np.float32], expected: NDArray[np.float32]) -> Kind:
     broad = (
         places.shape(peak) == places.BROAD or peak.stop - peak.first > _BROAD_SHARE * len(flux)
     ) and np.ptp(places.wavelength[peak.bins]) > _BROAD_WIDTH
@@ -131,7 +139,7 @@ def _line_at(places: Places, peak: Peak, kind: Kind) -> str | None:
 
 
 def name_peak(
-    places: Places, peak: Peak, flux: NDArray[np.floating], expected: NDArray[np.floating], level: float = 1
+    places: Places, peak: Peak, flux: NDArray[np.float32], expected: NDArray[np.float32], level: float = 1
 ) -> Stretch:
     """Say what a peak is. `flux` and `expected` are (bins,), in units of `level`."""
     kind = _kind(places, peak, flux, expected)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from oddstar.discovery.defects.cleaning import Fault
 from oddstar.discovery.defects.places import Places
 from oddstar.discovery.defects.redshifts import SharedRedshift
-from oddstar.discovery.examining import Examined, against_ordinary, bins_of
+from oddstar.discovery.examining import Examined, bins_of
 from oddstar.discovery.model import DiscoveryModel
 from oddstar.discovery.observed import UNMEASURED
 from oddstar.discovery.stretches import BROAD, Stretch, name_peak
@@ -37,7 +37,7 @@ DOUBLE = 3.0
 POSSIBLE = 2.3
 """The surprise from which it may have one."""
 RARE = 1.8
-"""The rarity from which it is held to be rare."""
+"""The rarity from which it is held to be rare. That is beyond `UNCOMMON`."""
 
 _MOST_STRETCHES = 8
 _BEYOND_RARITY = 4.0
@@ -245,7 +245,7 @@ def _add_rarity(
     cleaned, fits = examined.cleaned, model.cleaner.model
     departures = model.crowd.departures(cleaned.found.coefficients[rows], ~model.uncommon)
     members = ((departures[:, None] * model.departures).sum(axis=2) > _SAME_CLASS).sum(axis=1)
-    _, peaks = against_ordinary(model, cleaned, rows)
+    peaks = [examined.from_ordinary[row] for row in rows.tolist()]
     found = apart_from(fits, cleaned.stars.take(rows), bins_of(peaks, len(model.wavelength)), model.ordinary)
     expected = fits.local.spectra(found.which, found.local_coefficients)
     for k, row in enumerate(rows):

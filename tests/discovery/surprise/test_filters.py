@@ -65,7 +65,7 @@ def test_the_models_error_is_recovered_beside_unequal_noise_and_a_few_outliers()
     noise = np.repeat(rng.uniform(0.1, 4, (400, 1)), 200, axis=1).astype("f4")
     amplitude = rng.normal(0, np.sqrt(noise + np.repeat([0, 2], 100))).astype("f4")
     amplitude[:4] = 1000
-    error = model_error(amplitude, noise)
+    error = model_error(amplitude, noise, np.ones(noise.shape[1], "f4"), np.ones(len(noise), "f4"))
     assert error[:100].mean() < 0.06
     assert error[100:].mean() == pytest.approx(2, rel=0.15)
 
@@ -77,7 +77,8 @@ def test_significance_follows_its_formula():
     remote, near = np.float32([1, 4, 2]), np.array([1, 0, 1])
     variance = gain[near] * noise + remote[:, None] * error[near]
     z, share = amplitude / np.sqrt(variance), remote[:, None] * error[near] / variance
-    sigma, found_share = standardize(amplitude.copy(), noise.copy(), remote, near, gain, error)
+    sigma, found_share = np.empty((2, 3, 50), "f4")
+    standardize(amplitude, noise, remote, near, gain, error, sigma, found_share)
     np.testing.assert_allclose(sigma, z / (1 + (share * z) ** 2 / 6) ** 0.25, rtol=1e-4)
     np.testing.assert_allclose(found_share, share, rtol=1e-4)
 
@@ -96,7 +97,8 @@ def test_many_departures_that_are_each_insignificant_are_evidence_together():
     bank = filter_bank(1024)
     sigma = np.ones((2, len(bank)), "f4")
     sigma[1, bank.filters(3)] = 2
-    share, square, unrest = level_rows(sigma, np.zeros_like(sigma), 1024)
+    (share, square), unrest = np.empty((2, 2, len(bank.shapes)), "f4"), np.empty((2, 1024), "f4")
+    level_rows(sigma, np.zeros_like(sigma), bank.starts, share, square, unrest)
     quiet, busy = row_spreads(square, share, 1024, np.ones(len(bank.shapes), "f4")).max(axis=1)
     assert quiet == 0 and busy > 10
     assert (unrest[0] == 1).all() and (unrest[1] > 2).all()

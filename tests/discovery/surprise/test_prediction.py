@@ -13,7 +13,7 @@ def test_prediction_equals_bounded_least_squares_with_a_prior():
     flux = (1 + rng.normal(0, 1.5, (6, 4)) @ basis + rng.normal(0, 0.1, (6, 200))).astype("f4")
     variance = rng.uniform(0.005, 0.02, flux.shape).astype("f4")
     flux[:, 30:70], variance[:, 30:70] = np.nan, UNMEASURED
-    coefficients, residual = predict(models, np.zeros(6, int), flux, variance, 2)
+    _, coefficients, residual = predict(models, np.zeros(6, int), flux, variance, 2)
     assert (abs(coefficients) == 1.5).any()
     for star in range(6):
         seen = np.isfinite(flux[star])

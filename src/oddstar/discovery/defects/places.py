@@ -73,7 +73,7 @@ class Places:
         self.stellar = maximum_filter1d(depth > _LINE_DEPTH, 3)
         """Where ordinary stars of some kind have a line."""
         self._solitary = {
-            sign: self.bins_of(line for line in SOLITARY if line.sign != -sign) for sign in (-1, 1)
+            sign: self.bins_of(line for line in SOLITARY if line.sign != -sign).tolist() for sign in (-1, 1)
         }
 
     def bins_of(self, lines: Iterable[Line]) -> NDArray[np.float64]:
@@ -112,7 +112,7 @@ class Places:
         if self.shape(peak) == self.BROAD and peak.sigma < 0:
             return any(band.low <= self.at(peak.center) <= band.high for band in MOLECULAR)
         lines, reach = self._solitary[peak.sign], max(self.reach[observed], min(peak.width, 40) / 4)
-        return bool((np.minimum(np.abs(lines - peak.center), np.abs(lines - observed)) <= reach).any())
+        return any(abs(line - peak.center) <= reach or abs(line - observed) <= reach for line in lines)
 
     def _within(self, bands: Iterable[Band]) -> NDArray[np.bool_]:
         return np.asarray(

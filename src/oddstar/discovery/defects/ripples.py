@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from oddstar.discovery.observed import FFT_LANES
+from oddstar.discovery.observed import fft_rows
+from oddstar.kernels import vector_kernel
 
 _FEWEST_WAVES = 10  # Fewer may be a series of broad lines.
 _SURROUNDINGS = 20  # Frequencies on each side.
+_CLIP = 4.0
 _STANDS_OUT = 25.0  # Times the median power there, which noise passes at one frequency in 30 million.
 
 
@@ -17,10 +19,9 @@ def find_ripples(residual: NDArray[np.float32], variance: NDArray[np.float32]) -
     size = fft.next_fast_len(bins, real=True)
     if size // 2 < _FEWEST_WAVES + 2 * _SURROUNDINGS:
         return np.zeros(count)
-    scaled = residual / np.sqrt(variance)
-    limit = 4 * np.abs(scaled).mean(axis=1, keepdims=True)
-    waves = fft.rfft(np.pad(np.clip(scaled, -limit, limit), ((0, -count % FFT_LANES), (0, 0))), size)[:count]
-    power = waves.real**2 + waves.imag**2
+    scaled = fft_rows(count, size)
+    _clip_outliers(residual, variance, scaled)
+    power = _power(fft.rfft(scaled)[:count])
     top = _FEWEST_WAVES + power[:, _FEWEST_WAVES:].argmax(axis=1)
     # Each side by itself, since a broad feature's power falls steeply with frequency.
     sides = (top[:, None, None] + np.outer([-1, 1], np.arange(3, _SURROUNDINGS))).clip(1, power.shape[1] - 1)
@@ -31,6 +32,31 @@ def find_ripples(residual: NDArray[np.float32], variance: NDArray[np.float32]) -
     return np.where(power[np.arange(count), top] > _STANDS_OUT * around, size / top, 0)
 
 
+@vector_kernel
+def _clip_outliers(
+    residual: NDArray[np.float32], variance: NDArray[np.float32], scaled: NDArray[np.float32]
+) -> None:
+    """Write residuals in sigma into the corner of `scaled`, cut off at a few times their mean size."""
+    for star in range(len(residual)):
+        row, total = scaled[star], np.float32(0)
+        for i in range(residual.shape[1]):
+            row[i] = residual[star, i] / np.sqrt(variance[star, i])
+            total += abs(row[i])
+        limit = np.float32(_CLIP * total / residual.shape[1])
+        for i in range(residual.shape[1]):
+            row[i] = min(max(row[i], -limit), limit)
+
+
+@vector_kernel
+def _power(waves: NDArray[np.complex64]) -> NDArray[np.float32]:
+    power = np.empty(waves.shape, np.float32)
+    for star in range(len(waves)):
+        for i in range(waves.shape[1]):
+            wave = waves[star, i]
+            power[star, i] = wave.real * wave.real + wave.imag * wave.imag
+    return power
+
+
 def ripple_of(
     period: float, residual: NDArray[np.float32], variance: NDArray[np.float32]
 ) -> NDArray[np.float32]:
@@ -38,7 +64,7 @@ def ripple_of(
     envelopes = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(residual)), 3)
     phase = 2 * np.pi * np.arange(len(residual))[:, None] / period
     terms = np.hstack([envelopes * np.sin(phase), envelopes * np.cos(phase)])
-    weight = variance.astype(float) ** -0.5
-    limit = 4 * np.abs(residual * weight).mean()
-    found = np.linalg.lstsq(terms * weight[:, None], np.clip(residual * weight, -limit, limit), rcond=1e-6)[0]
+    scaled = np.empty((1, len(residual)), np.float32)
+    _clip_outliers(residual[None], variance[None], scaled)
+    found = np.linalg.lstsq(terms / np.sqrt(variance)[:, None], scaled[0], rcond=1e-6)[0]
     return np.asarray(terms @ found, np.float32)

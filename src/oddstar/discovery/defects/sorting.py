@@ -13,6 +13,7 @@ from oddstar.discovery.defects.redshifts import SharedRedshift, shared_redshift
 from oddstar.discovery.observed import UNMEASURED
 from oddstar.discovery.surprise.patterns import Patterns
 from oddstar.discovery.surprise.peaks import Peak
+from oddstar.kernels import kernel
 
 _END_SHARE = 0.05  # Of the window.
 _GAP = 16  # Bins.
@@ -49,9 +50,8 @@ def sort_peaks(
     places: Places, census: Census, patterns: Patterns, star: Witness, peaks: Sequence[Peak]
 ) -> Sorted:
     """A peak is a defect by its place or shape, or if its like is common and nothing vouches for it."""
-    multiplets = np.diff(patterns.starts) > 1
     # Forbidden lines never absorb, unless a nebula was subtracted with the sky.
-    subtracted = bool((star.pattern_sigma[:-1][multiplets & (patterns.signs > 0)] < -_AGREED).any())
+    subtracted = bool((star.pattern_sigma[:-1][patterns.multiplets & (patterns.signs > 0)] < -_AGREED).any())
     kinds: list[DefectKind | None] = []
     for peak in peaks:
         at = observed_bin(places.wavelength, peak.center, star.applied_velocity)
@@ -96,15 +96,29 @@ def _by_shape(places: Places, star: Witness, peak: Peak) -> DefectKind | None:
     if places.is_unresolved(peak._replace(width=2 * peak.width) if _changes_a_line(star, peak) else peak):
         return _spike(peak)
     resolution, narrow = places.resolution[round(peak.center)], places.is_narrow(peak)
-    residual, variance = star.residual[peak.wings], star.variance[peak.wings].clip(0, 1e12)
-    if not narrow:  # A spike on a real feature is no edge of it.
-        residual = median_filter(residual, 5)
-    step = (np.abs(np.diff(residual)) - 3 * np.sqrt(variance[1:] + variance[:-1])).max(initial=0)
-    if step * resolution > _STEEPEST * np.abs(residual).max():
+    wings = peak.wings
+    # A spike on a real feature is no edge of it.
+    residual = star.residual[wings] if narrow else median_filter(star.residual[wings], 5)
+    step, height = _steepest(residual, star.variance[wings])
+    if step * resolution > _STEEPEST * height:
         return _spike(peak) if narrow else "arm join"
+    if peak.height >= -0.5:
+        return None
     left = star.flux[peak.bins][star.variance[peak.bins] < UNMEASURED]
-    black = peak.height < -0.5 and (left < _BLACK).any() and (left < 0.5).sum() <= resolution
-    return "bad pixel" if black else None
+    return "bad pixel" if (left < _BLACK).any() and (left < 0.5).sum() <= resolution else None
+
+
+@kernel
+def _steepest(residual: NDArray[np.float32], variance: NDArray[np.float32]) -> tuple[float, float]:
+    """The largest step between bins, less what noise may give, and the largest size of a bin."""
+    step, height = 0.0, np.float64(abs(residual[0]))
+    for i in range(1, len(residual)):
+        by_chance = 3 * np.sqrt(variance[i] + variance[i - 1])
+        step, height = (
+            max(step, abs(residual[i] - residual[i - 1]) - by_chance),
+            max(height, abs(residual[i])),
+        )
+    return step, height
 
 
 def _spike(peak: Peak) -> DefectKind:
@@ -121,9 +135,7 @@ def _is_vouched_for(
     places: Places, census: Census, patterns: Patterns, star: Witness, peak: Peak, observed: int
 ) -> bool:
     reach = max(places.reach[round(peak.center)], peak.width / 4)
-    agreeing = np.flatnonzero(
-        (peak.sign * star.pattern_sigma[:-1] >= _AGREED) & (np.diff(patterns.starts) > 1)
-    )
+    agreeing = np.flatnonzero((peak.sign * star.pattern_sigma[:-1] >= _AGREED) & patterns.multiplets)
     return bool(
         places.is_solitary(peak, observed)
         or any(
@@ -171,10 +183,22 @@ def _blur(places: Places, peak: Peak) -> float:
 def _changes_a_line(star: Witness, peak: Peak) -> bool:
     """Whether the star is expected to have a line there that is deeper than the peak is high."""
     reach, at = round(2 * peak.width) + 1, round(peak.center)
-    around = slice(max(at - reach, 0), at + reach + 1)
-    expected = np.where(
-        star.variance[around] < UNMEASURED, star.flux[around] - star.residual[around], -np.inf
-    )
-    middle = at - around.start
-    sides = min(expected[: middle + 1].max(), expected[middle:].max())
-    return bool(np.isfinite(expected[middle]) and sides - expected[middle] > abs(peak.height))
+    return _depth(star.flux, star.residual, star.variance, at, reach) > abs(peak.height)
+
+
+@kernel
+def _depth(
+    flux: NDArray[np.float32],
+    residual: NDArray[np.float32],
+    variance: NDArray[np.float32],
+    at: int,
+    reach: int,
+) -> float:
+    """How far the expected flux rises on both sides of a bin, within `reach`; zero if the bin is a gap."""
+    if variance[at] >= UNMEASURED:
+        return 0.0
+    left = right = middle = flux[at] - residual[at]
+    for i in range(max(at - reach, 0), min(at + reach + 1, len(flux))):
+        expected = flux[i] - residual[i] if variance[i] < UNMEASURED else middle
+        left, right = (max(left, expected), right) if i < at else (left, max(right, expected))
+    return float(min(left, right) - middle)

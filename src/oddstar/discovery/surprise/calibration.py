@@ -7,6 +7,8 @@ from oddstar.analysis.noise import variance_of_sum
 from oddstar.discovery.surprise.filters import filter_bank
 from oddstar.kernels import vector_kernel
 
+_ROUNDS = 8
+_TOGETHER = 128  # Filters, whose amplitudes in all members stay in the cache.
 _TAIL = 4.0
 _TAIL_CONSISTENCY = 6.35  # Makes the estimate of model error unbiased for Gaussian amplitudes.
 
@@ -35,36 +37,51 @@ def row_redundancies(bins: int, correlation: NDArray[np.float64]) -> NDArray[np.
     return np.maximum(redundancies, 1).astype(np.float32)
 
 
-def model_error(amplitude: NDArray[np.float32], noise: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(filters,) the variance that must be added to `noise` to account for the members' amplitudes.
+@vector_kernel
+def model_error(
+    amplitude: NDArray[np.float32],
+    noise: NDArray[np.float32],
+    gain: NDArray[np.float32],
+    remoteness: NDArray[np.float32],
+) -> NDArray[np.float32]:
+    """(filters,) the `error` with which ``gain * noise + remoteness * error`` accounts for the amplitudes.
 
     It is a maximum-likelihood estimate under Student's t, so clean stars count most and odd ones little.
 
     Parameters
     ----------
     amplitude, noise : (members, filters)
+    gain : (filters,)
+    remoteness : (members,)
     """
-    error = np.zeros(amplitude.shape[1], np.float32)
-    for _ in range(8):
-        excess, weight = np.zeros((2, len(error)), np.float32)
-        _weigh_excess(amplitude, noise, error, excess, weight)
-        error = np.maximum(excess / np.maximum(weight, np.float32(1e-30)), np.float32(0))
+    error = np.zeros(len(gain), np.float32)
+    square, variance = (
+        np.empty((len(noise), _TOGETHER), np.float32),
+        np.empty((len(noise), _TOGETHER), np.float32),
+    )
+    for first in range(0, len(gain), _TOGETHER):
+        some, gains = error[first : first + _TOGETHER], gain[first:]
+        for star, remote in enumerate(remoteness):
+            signal, pooled, near = amplitude[star, first:], noise[star, first:], np.float32(1) / remote
+            for i in range(len(some)):
+                square[star, i] = signal[i] * signal[i] * near
+                variance[star, i] = min(pooled[i], np.float32(1e12)) * gains[i] * near
+        for _ in range(_ROUNDS):
+            _improve(square, variance, some)
     return error
 
 
 @vector_kernel
-def _weigh_excess(
-    amplitude: NDArray[np.float32],
-    noise: NDArray[np.float32],
-    error: NDArray[np.float32],
-    excess: NDArray[np.float32],
-    weight: NDArray[np.float32],
-) -> None:
-    for star in range(len(amplitude)):
+def _improve(square: NDArray[np.float32], noise: NDArray[np.float32], error: NDArray[np.float32]) -> None:
+    excess, weight = np.zeros(len(error), np.float32), np.zeros(len(error), np.float32)
+    zero, most = np.float32(0), np.float32(1e6)
+    for star in range(len(square)):
         for i in range(len(error)):
-            precision = np.float32(1) / min(noise[star, i] + error[i], np.float32(1e6))
-            square = amplitude[star, i] ** 2
-            tamed = square * np.float32(_TAIL_CONSISTENCY) / (np.float32(_TAIL) + square * precision)
-            trust = precision * precision if noise[star, i] < np.float32(1e6) else np.float32(0)
-            excess[i] += trust * (tamed - noise[star, i])
+            own, from_noise = square[star, i], noise[star, i]
+            precision = np.float32(1) / min(from_noise + error[i], most)
+            tamed = own * np.float32(_TAIL_CONSISTENCY) / (np.float32(_TAIL) + own * precision)
+            trust = precision * precision if from_noise < most else zero
+            excess[i] += trust * (tamed - from_noise)
             weight[i] += trust
+    for i in range(len(error)):
+        error[i] = max(excess[i] / max(weight[i], np.float32(1e-30)), zero)

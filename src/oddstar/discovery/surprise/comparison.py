@@ -9,11 +9,17 @@ from numpy.typing import NDArray
 from oddstar.discovery.observed import UNMEASURED, Observed, PerStar, typical_variance
 from oddstar.discovery.surprise.calibration import broad_gain
 from oddstar.discovery.surprise.evidence import level_rows, measure_noise, standardize
-from oddstar.discovery.surprise.filters import apply_filters, filter_bank
+from oddstar.discovery.surprise.filters import climb, filter_bank
 from oddstar.discovery.surprise.local_models import FOLDS, fold_of, remoteness
 from oddstar.discovery.surprise.model import SurpriseModel
-from oddstar.discovery.surprise.patterns import apply_patterns, broadening_of
+from oddstar.discovery.surprise.patterns import apply_patterns
 from oddstar.discovery.surprise.prediction import predict
+from oddstar.kernels import kernel
+
+BankArrays = tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]
+"""For kernels: where each row of filters starts, the local models' spread, and the filters' `Scatter`."""
+ResponseArrays = tuple[NDArray[np.float32], ...]
+"""For kernels: the fields of a `Response`."""
 
 _CANDIDATES = 2
 
@@ -39,12 +45,6 @@ class Residuals(PerStar):
         """(n,) the log of each star's typical noise variance."""
         return np.log(typical_variance(self.variance))
 
-    @property
-    def misfit(self) -> NDArray[np.float64]:
-        """(n,) the mean squared residual, under weights that add up to 1."""
-        weight = 1 / self.variance
-        return np.asarray((self.residual**2 * weight).sum(axis=1) / weight.sum(axis=1), float)
-
 
 @dataclass(frozen=True, eq=False)
 class Response(PerStar):
@@ -62,6 +62,17 @@ class Response(PerStar):
     unrest: NDArray[np.float32]
     """(n, bins) how much more the narrow filters scatter around each bin than they should; at least 1."""
 
+    @classmethod
+    def blank(cls, count: int, bins: int) -> Self:
+        """Room for `count` stars, not yet filled."""
+        bank = filter_bank(bins)
+        lengths = 3 * [len(bank)] + 2 * [len(bank.shapes)] + [bins]
+        return cls(*(np.empty((count, length), np.float32) for length in lengths))
+
+    @property
+    def arrays(self) -> ResponseArrays:
+        return self.amplitude, self.noise, self.sigma, self.model_share, self.square, self.unrest
+
     def without_widest(self) -> Self:
         """With the widest filters silent, since their variance holds only for a fit to all bins."""
         self.sigma[:, filter_bank(self.unrest.shape[1]).widest] = 0
@@ -73,27 +84,12 @@ def compare(model: SurpriseModel, stars: Observed, among: NDArray[np.bool_] | No
 
     `among` marks the neighborhoods that may be used.
     """
-    coefficients, _ = model.survey.fit(stars)
-    distance = model.distances(coefficients)
-    allowed = np.arange(len(model.centers)) if among is None else np.flatnonzero(among)
-    nearest = allowed[np.argsort(distance[:, allowed], axis=1, kind="stable")[:, :_CANDIDATES]]
-    candidates = FOLDS * nearest.T + fold_of(stars.flux)
+    coefficients = model.survey.fit(stars)
+    candidates = FOLDS * model.nearest(coefficients, _CANDIDATES, among) + fold_of(stars.flux)[:, None]
     gain = broad_gain(model.correlation)
-    fits = [predict(model.local, np.array(which), stars.flux, stars.variance, gain) for which in candidates]
-    best = np.argmin([(residual**2 / stars.variance).sum(axis=1) for _, residual in fits], axis=0)
-    rows = np.arange(len(best))
-    local, residual = (np.stack(part)[best, rows] for part in zip(*fits, strict=True))
+    which, local, residual = predict(model.local, candidates, stars.flux, stars.variance, gain)
     variance, excess = measure_noise(residual, stars.variance, model.row_gain[0])
-    return Residuals(coefficients, candidates[best, rows], local, residual, variance, excess)
-
-
-def without(
-    model: SurpriseModel, stars: Observed, found: Residuals, left_out: NDArray[np.bool_]
-) -> Residuals:
-    """The same stars and models, fitted again without some bins, (n, bins), which then count as gaps."""
-    variance = np.where(left_out, UNMEASURED, found.variance)
-    local, residual = predict(model.local, found.which, stars.flux, variance, broad_gain(model.correlation))
-    return replace(found, local_coefficients=local, residual=residual, variance=variance)
+    return Residuals(coefficients, which, local, residual, variance, excess)
 
 
 def apart_from(
@@ -114,29 +110,49 @@ def apart_from(
 
 def respond(model: SurpriseModel, found: Residuals) -> Response:
     """Pass residuals through the bank of filters."""
-    amplitude, noise = apply_filters(found.residual, found.variance)
-    remote = remoteness(model.local, found.which, found.local_coefficients)
+    response = Response.blank(*found.residual.shape)
+    fill_response(
+        bank_arrays(model),
+        found.which,
+        found.local_coefficients,
+        found.residual,
+        found.variance,
+        response.arrays,
+    )
+    return response
+
+
+def bank_arrays(model: SurpriseModel) -> BankArrays:
     scatter = model.filter_scatter
-    sigma, share = standardize(amplitude, noise, remote, found.which // FOLDS, scatter.gain, scatter.error)
-    return Response(amplitude, noise, sigma, *level_rows(sigma, share, len(model.wavelength)))
+    return filter_bank(len(model.wavelength)).starts, model.local.spread, scatter.gain, scatter.error
 
 
-def pattern_amplitudes(
-    model: SurpriseModel,
+@kernel
+def fill_response(
+    bank: BankArrays,
     which: NDArray[np.int64],
+    coefficients: NDArray[np.float32],
     residual: NDArray[np.float32],
     variance: NDArray[np.float32],
-) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-    """`apply_patterns`, with the broadening of the mean spectrum that predicts each star."""
-    broadening = broadening_of(model.local.mean[which], float(model.resolution[len(model.resolution) // 2]))
-    return apply_patterns(model.patterns, broadening, residual, variance)
+    response: ResponseArrays,
+) -> None:
+    """The kernel of `respond`. One star at a time goes through all steps, and so stays in the cache."""
+    starts, spread, gain, error = bank
+    amplitude, noise, sigma, row_share, square, unrest = response
+    remote, share = remoteness(spread, which, coefficients), np.empty((1, starts[-1]), np.float32)
+    for star in range(len(which)):
+        one, near = slice(star, star + 1), np.full(1, which[star] // FOLDS)
+        climb(residual[one], variance[one], starts, amplitude[one], noise[one])
+        standardize(amplitude[one], noise[one], remote[one], near, gain, error, sigma[one], share)
+        level_rows(sigma[one], share, starts, row_share[one], square[one], unrest[one])
 
 
 def pattern_sigma(model: SurpriseModel, found: Residuals, response: Response) -> NDArray[np.float32]:
     """(n, patterns + 1) the signed significance of each multiplet, and last of broader lines."""
-    _, noise, agreed = pattern_amplitudes(
-        model, found.which, found.residual, found.variance * response.unrest
+    _, noise, agreed = apply_patterns(
+        model.patterns, model.broadening, found.which, found.residual, found.variance * response.unrest
     )
-    remote = remoteness(model.local, found.which, found.local_coefficients)
-    scatter = model.pattern_scatter
-    return standardize(agreed, noise, remote, found.which // FOLDS, scatter.gain, scatter.error)[0]
+    remote = remoteness(model.local.spread, found.which, found.local_coefficients)
+    scatter, (sigma, share) = model.pattern_scatter, np.empty((2, *agreed.shape), np.float32)
+    standardize(agreed, noise, remote, found.which // FOLDS, scatter.gain, scatter.error, sigma, share)
+    return np.asarray(sigma)

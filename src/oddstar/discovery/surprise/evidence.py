@@ -86,6 +86,7 @@ def _clipped_mean(square: NDArray[np.float32], guess: np.float32, rounds: int) -
     return guess
 
 
+@vector_kernel
 def standardize(
     amplitude: NDArray[np.float32],
     noise: NDArray[np.float32],
@@ -93,75 +94,50 @@ def standardize(
     neighborhood: NDArray[np.int64],
     gain: NDArray[np.float32],
     error: NDArray[np.float32],
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Each filter's significance, and the model's share of its variance.
+    sigma: NDArray[np.float32],
+    model_share: NDArray[np.float32],
+) -> None:
+    """Fill in each filter's significance, and the model's share of its variance.
 
     With ``V = gain * noise + remoteness * error`` and ``z = amplitude / sqrt(V)``, the significance is
     ``z / (1 + (share * z)^2 / 6)^(1/4)``: where the model's error rules, large values count for less.
 
     Parameters
     ----------
-    amplitude, noise : (n, filters)
+    amplitude, noise, sigma, model_share : (n, filters)
     remoteness, neighborhood : (n,)
     gain, error : (neighborhoods, filters)
     """
-    sigma, share = np.empty_like(amplitude), np.empty_like(amplitude)
-    _standardize(
-        amplitude, noise, remoteness, neighborhood, gain, error, np.float32(1 / _MODEL_FREEDOM), sigma, share
-    )
-    return sigma, share
-
-
-@vector_kernel
-def _standardize(
-    amplitude: NDArray[np.float32],
-    noise: NDArray[np.float32],
-    remoteness: NDArray[np.float32],
-    neighborhood: NDArray[np.int64],
-    gain: NDArray[np.float32],
-    error: NDArray[np.float32],
-    heaviness: np.float32,
-    sigma: NDArray[np.float32],
-    model_share: NDArray[np.float32],
-) -> None:
-    one = np.float32(1)
+    one, heaviness = np.float32(1), np.float32(1 / _MODEL_FREEDOM)
     for star in range(len(amplitude)):
         near, remote = neighborhood[star], remoteness[star]
         for i in range(amplitude.shape[1]):
             from_model = remote * error[near, i]
             precision = one / (gain[near, i] * min(noise[star, i], np.float32(1e12)) + from_model)
             share = from_model * precision
-            tail = one + (share * amplitude[star, i]) ** 2 * precision * heaviness
-            sigma[star, i] = amplitude[star, i] * np.sqrt(precision / np.sqrt(tail))
+            signal = amplitude[star, i]
+            tail = one + (share * signal) * (share * signal) * precision * heaviness
+            sigma[star, i] = signal * np.sqrt(precision / np.sqrt(tail))
             model_share[star, i] = share
 
 
-def level_rows(
-    sigma: NDArray[np.float32], model_share: NDArray[np.float32], bins: int
-) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-    """Lower `sigma`, in place, wherever a block of filters scatters more than it should.
-
-    A feature must stand out from its surroundings, and not only from the noise. Returns each row's mean
-    `model_share`, and its mean squared `sigma` beforehand, both (n, rows); and (n, bins) the most that
-    the variance of narrow filters was raised.
-    """
-    starts = filter_bank(bins).starts
-    unrest = np.ones((len(sigma), bins), np.float32)
-    share, square = np.empty((2, len(sigma), len(starts) - 1), np.float32)
-    _level_rows(sigma, model_share, starts, np.empty(bins, np.float32), share, square, unrest)
-    return share, square, unrest
-
-
 @vector_kernel
-def _level_rows(
+def level_rows(
     sigma: NDArray[np.float32],
     model_share: NDArray[np.float32],
     starts: NDArray[np.int64],
-    work: NDArray[np.float32],
     share: NDArray[np.float32],
     square: NDArray[np.float32],
     unrest: NDArray[np.float32],
 ) -> None:
+    """Lower `sigma`, in place, wherever a block of filters scatters more than it should.
+
+    A feature must stand out from its surroundings, and not only from the noise. `share` gets each row's mean
+    `model_share`, and `square` its mean squared `sigma` beforehand, both (n, rows). `unrest`, (n, bins), gets
+    the most that the variance of narrow filters was raised.
+    """
+    work = np.empty(unrest.shape[1], np.float32)
+    unrest.fill(1)
     for star in range(len(sigma)):
         for row in range(len(starts) - 1):
             z, part = sigma[star, starts[row] : starts[row + 1]], model_share[star, starts[row] :]
@@ -208,19 +184,28 @@ def _row_peaks(
     for star in range(len(sigma)):
         for row in range(len(price)):
             z = sigma[star, starts[row] : starts[row + 1]]
-            strongest = excess = 0.0
-            worth_a_look = np.float32(0)
-            for i in range(len(z)):
+            strongest, excess = np.float64(largest_square(z)), 0.0
+            for i in range(len(z) if strongest > price[row] else 0):
                 size = abs(z[i])
-                if size > worth_a_look:
-                    strongest = max(strongest, size * size)
-                    worth_a_look = np.float32(np.sqrt(min(strongest, price[row])))
-                    if (i == 0 or size > abs(z[i - 1])) and (i == len(z) - 1 or size >= abs(z[i + 1])):
-                        excess += max(size * size - price[row], 0.0)
+                if (
+                    size * size > price[row]
+                    and (i == 0 or size > abs(z[i - 1]))
+                    and (i == len(z) - 1 or size >= abs(z[i + 1]))
+                ):
+                    excess += size * size - price[row]
             peaks[0, star, row] = np.sqrt(strongest)
             peaks[1, star, row] = np.sqrt(
                 strongest + _FURTHER_PEAKS * (excess - max(strongest - price[row], 0.0))
             )
+
+
+@vector_kernel
+def largest_square(values: NDArray[np.float32]) -> np.float32:
+    # Floats that are not negative are ordered as their bits are, and a maximum of integers vectorizes.
+    bits, largest = values.view(np.int32), np.int32(0)
+    for i in range(len(bits)):
+        largest = max(largest, np.int32(bits[i] & np.int32(0x7FFFFFFF)))
+    return np.int32(largest).view(np.float32) ** 2
 
 
 def row_spreads(

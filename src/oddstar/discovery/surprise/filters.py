@@ -84,20 +84,20 @@ def apply_filters(
     """
     bank = filter_bank(residual.shape[1])
     amplitude, pooled = np.empty((2, len(residual), len(bank)), np.float32)
-    work = np.zeros((2, residual.shape[1] + 4), np.float32)
-    _climb(residual, variance, bank.starts, work, amplitude, pooled)
+    climb(residual, variance, bank.starts, amplitude, pooled)
     return amplitude, pooled
 
 
 @vector_kernel
-def _climb(
+def climb(
     residual: NDArray[np.float32],
     variance: NDArray[np.float32],
     starts: NDArray[np.int64],
-    work: NDArray[np.float32],
     amplitude: NDArray[np.float32],
     pooled: NDArray[np.float32],
 ) -> None:
+    """The kernel of `apply_filters`, which fills the last two arrays."""
+    work = np.zeros((2, residual.shape[1] + 4), np.float32)
     total, weight = work[0], work[1]  # Two empty cells pad each end.
     for star in range(len(residual)):
         for i in range(residual.shape[1]):

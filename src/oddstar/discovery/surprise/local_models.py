@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from oddstar.discovery.surprise.prediction import LowRankModels
 from oddstar.discovery.surprise.trimming import MOST_TRIMMED, oddity, repeats
+from oddstar.kernels import kernel
 
 FOLDS = 4
 MAX_RANK = 16
@@ -58,11 +59,16 @@ def gather_neighborhoods(places: NDArray[np.float32]) -> tuple[NDArray[np.float3
     points = places.astype(np.float64)
     centers = points[:count].copy()
     for _ in range(12):
-        nearest = ((centers**2).sum(axis=1) - 2 * points @ centers.T).argmin(axis=1)
-        for center in np.unique(nearest):
-            centers[center] = points[nearest == center].mean(axis=0)
-    distance = (points**2).sum(axis=1) - 2 * centers @ points.T
-    return centers.astype(np.float32), np.argsort(distance, axis=1, kind="stable")[:, :size]
+        apart = points @ (-2 * centers.T)
+        nearest = np.add(apart, (centers**2).sum(axis=1), out=apart).argmin(axis=1)
+        sizes = np.bincount(nearest, minlength=count)[:, None]
+        sums = np.column_stack([np.bincount(nearest, axis, count) for axis in points.T])
+        centers = np.where(sizes > 0, sums / sizes.clip(1), centers)
+    members = []
+    for apart in (points**2).sum(axis=1) - 2 * centers @ points.T:
+        near = np.flatnonzero(apart <= np.partition(apart, size - 1)[size - 1])
+        members.append(near[np.argsort(apart[near], kind="stable")[:size]])
+    return centers.astype(np.float32), np.array(members)
 
 
 @dataclass(frozen=True)
@@ -90,20 +96,34 @@ def _largest(matrix: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[
     return values[::-1], vectors @ turn[:, ::-1]
 
 
+@kernel
+def _covariance(
+    gram: NDArray[np.float64], offset: NDArray[np.float64], used: NDArray[np.int64], root: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    covariance = np.empty((len(used), len(used)))
+    for i, one in enumerate(used):
+        for j in range(len(used)):
+            other = np.uint64(used[j])
+            covariance[i, j] = (gram[one, other] - offset[one] - offset[other]) * root[i] * root[j]
+    return covariance
+
+
 def _components(gram: NDArray[np.float64], weight: NDArray[np.float64], bins: int) -> _Components:
     share = weight / weight.sum()
     with_mean = gram @ share
-    centered = gram - with_mean[:, None] - with_mean + share @ with_mean
+    with_mean -= (
+        share @ with_mean / 2
+    )  # Then the centered products are gram[i, j] less the i-th and j-th of it.
     used = np.flatnonzero(weight)
     root = np.sqrt(share[used])
-    values, vectors = _largest(centered[np.ix_(used, used)] * root[:, None] * root)
+    values, vectors = _largest(_covariance(gram, with_mean, used, root))
     most = min(MAX_RANK - CONTINUUM_TERMS, len(used) // 4, bins // 4)
     noise = max(values[most], 1e-6 * values[0], 1e-12)
     rank = np.count_nonzero(values[:most] > _ABOVE_NOISE * noise)
     mixture = np.zeros((len(gram), rank))
     mixture[used] = vectors[:, :rank] * root[:, None] / np.sqrt(values[:rank])
-    coefficients = centered @ mixture
-    misfit = np.maximum(centered.diagonal() - (coefficients**2).sum(axis=1), 1e-12)
+    coefficients = gram @ mixture - np.outer(with_mean, mixture.sum(axis=0)) - with_mean @ mixture
+    misfit = np.maximum(gram.diagonal() - 2 * with_mean - (coefficients**2).sum(axis=1), 1e-12)
     return _Components(share, mixture, values[:rank] - noise, coefficients, misfit)
 
 
@@ -126,14 +146,23 @@ def _rank_members(
     return np.argsort(worst, kind="stable"), int(typical.sum()), ~distinct
 
 
+@kernel
 def remoteness(
-    models: LowRankModels, which: NDArray[np.int64], coefficients: NDArray[np.float32]
+    spread: NDArray[np.float32], which: NDArray[np.int64], coefficients: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """(n,) how much the model's error grows for stars toward the rim of their neighborhood; 1 within it."""
-    spread = models.spread[which]
-    distance = (coefficients**2 / np.where(spread > 0, spread, 1)).sum(axis=1)
-    expected = np.maximum(np.count_nonzero(spread, axis=1) - CONTINUUM_TERMS, 1)
-    return (1 + _RIM_GROWTH * (distance / expected - 1)).clip(1, _MOST_REMOTE).astype(np.float32)
+    """(n,) how much the model's error grows for stars toward the rim of their neighborhood; 1 within it.
+
+    `spread` is that of the `LowRankModels`.
+    """
+    remote = np.empty(len(which), np.float32)
+    for star, model in enumerate(which):
+        distance, rank = 0.0, 0
+        for k, variance in enumerate(spread[model]):
+            if variance > 0:
+                distance, rank = distance + coefficients[star, k] ** 2 / variance, rank + 1
+        growth = _RIM_GROWTH * (distance / max(rank - CONTINUUM_TERMS, 1) - 1)
+        remote[star] = min(max(1 + growth, 1.0), _MOST_REMOTE)
+    return remote
 
 
 def continuum_shapes(mean: NDArray[np.float32], terms: int = CONTINUUM_TERMS) -> NDArray[np.float32]:
@@ -171,24 +200,26 @@ def fit_neighborhood(
     The models, and the members on which to measure their error. Those include the least odd of the ones left
     out, or the error would look smaller than it is. Last, which members are `repeats`.
     """
-    bins, flux = flux.shape[1], flux / profile
-    origin = flux.mean(axis=0)
+    bins, centered = flux.shape[1], flux / profile
+    origin = centered.mean(axis=0)
+    centered -= origin
     continuum = continuum_shapes(origin)
     continuum_size = _CONTINUUM_ERROR * np.sqrt(origin @ origin + 1e-6)
-    tilts = (flux - origin) @ continuum.T
-    centered = flux - origin - tilts @ continuum
+    tilts = centered @ continuum.T
+    centered -= tilts @ continuum
     gram = (centered @ centered.T).astype(np.float64)
     weight = 1 / (noise + _NOISE_FLOOR * np.median(noise))
     least_odd_first, count, repeated = _rank_members(gram, weight, noise, bins)
     typical = np.isin(np.arange(len(flux)), least_odd_first[:count])
 
-    models = []
+    models = LowRankModels.blank(FOLDS, MAX_RANK, bins)
     for left_out in range(FOLDS):
         others = typical & (fold != left_out)
         used = others if others.any() else typical  # None is left only where all members are copies.
         found = _components(gram, weight * used, bins)
-        mean = found.share.astype(np.float32) @ centered
-        basis = np.vstack([continuum, found.mixture.T.astype(np.float32) @ (centered - mean)])
+        parts = np.vstack([found.share, found.mixture.T - np.outer(found.mixture.sum(axis=0), found.share)])
+        mean, *components = parts.astype(np.float32) @ centered
+        basis = np.vstack([continuum, *components])
         spread = np.concatenate([np.full(len(continuum), continuum_size**2), found.spread])
         limits = np.vstack(
             [
@@ -196,7 +227,8 @@ def fit_neighborhood(
                 _limits(found.coefficients[used]),
             ]
         )
-        models.append(
-            LowRankModels.single((origin + mean) * profile, basis * profile, spread, limits, MAX_RANK)
+        models.put(
+            left_out,
+            LowRankModels.single((origin + mean) * profile, basis * profile, spread, limits, MAX_RANK),
         )
-    return LowRankModels.join(models), least_odd_first[: count + int(_FRINGE * len(flux))], repeated
+    return models, least_odd_first[: count + int(_FRINGE * len(flux))], repeated

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.discovery.surprise.patterns import Patterns, patterns_in
+from oddstar.discovery.rarity import distances
+from oddstar.discovery.surprise.patterns import Patterns, broadening_of, patterns_in
 from oddstar.discovery.surprise.prediction import LowRankModels
 from oddstar.discovery.surprise.survey_model import SurveyModel
 from oddstar.metric.stored import StoredArrays
@@ -44,11 +45,25 @@ class SurpriseModel(StoredArrays):
     filter_scatter: Scatter
     pattern_scatter: Scatter
 
-    def distances(self, coefficients: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(n, neighborhoods) squared, for stars with these coefficients in the model of the whole survey."""
-        return np.asarray(
-            np.einsum("nkr,nkr->nk", *[self.survey.place(coefficients)[:, None] - self.centers] * 2)
-        )
+    def nearest(
+        self, coefficients: NDArray[np.float32], count: int, among: NDArray[np.bool_] | None = None
+    ) -> NDArray[np.int64]:
+        """(n, up to `count`) the neighborhoods nearest to stars with these coefficients in `survey`.
+
+        `among` marks those that may be chosen.
+        """
+        allowed = np.arange(len(self.centers)) if among is None else np.flatnonzero(among)
+        found = distances(self.survey.place(coefficients), np.ascontiguousarray(self.centers[allowed].T))
+        nearest = np.empty((len(found), min(count, len(allowed))), np.int64)
+        for column in nearest.T:
+            column[:] = found.argmin(axis=1)
+            found[np.arange(len(found)), column] = np.inf
+        return allowed[nearest]
+
+    @cached_property
+    def broadening(self) -> NDArray[np.float32]:
+        """(models, bins) how the mean of each of the `local` models changes when its lines grow broader."""
+        return broadening_of(self.local.mean, float(self.resolution[len(self.resolution) // 2]))
 
     @cached_property
     def patterns(self) -> Patterns:

@@ -5,6 +5,7 @@ the fit, while their sum stands out.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,11 @@ class Patterns:
     """(lines,) the bin at which each line's row of `shape` begins."""
     shape: NDArray[np.float32]
     """(lines, length) padded with zeros."""
+
+    @cached_property
+    def multiplets(self) -> NDArray[np.bool_]:
+        """(patterns,) which have several lines."""
+        return np.diff(self.starts) > 1
 
     def lines(self, pattern: int) -> range:
         """The lines of one pattern."""
@@ -98,10 +104,11 @@ def broadening_of(mean: NDArray[np.float32], resolution: float) -> NDArray[np.fl
 def apply_patterns(
     patterns: Patterns,
     broadening: NDArray[np.float32],
+    which: NDArray[np.int64],
     residual: NDArray[np.float32],
     variance: NDArray[np.float32],
 ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-    """Fit each multiplet, and last each star's `broadening`, to residuals. All three are (n, bins).
+    """Fit each multiplet, and last ``broadening[which]``, to (n, bins) residuals.
 
     Returns
     -------
@@ -110,7 +117,7 @@ def apply_patterns(
         what is left without its strongest line, so that one cosmic ray makes no pattern
     """
     found = np.zeros((3, len(residual), len(patterns.names) + 1), np.float32)
-    _apply(patterns.starts, patterns.first, patterns.shape, broadening, residual, variance, *found)
+    _apply(patterns.starts, patterns.first, patterns.shape, broadening, which, residual, variance, *found)
     return found[0], found[1], found[2]
 
 
@@ -120,6 +127,7 @@ def _apply(
     first: NDArray[np.int64],
     shape: NDArray[np.float32],
     broadening: NDArray[np.float32],
+    which: NDArray[np.int64],
     residual: NDArray[np.float32],
     variance: NDArray[np.float32],
     amplitude: NDArray[np.float32],
@@ -142,7 +150,7 @@ def _apply(
             agreed[star, pattern] = (
                 min(max(total, 2 * min(total - lowest, 0)), 2 * max(total - highest, 0)) / weight
             )
-        part, its_weight = _weigh(broadening[star], residual[star], variance[star])
+        part, its_weight = _weigh(broadening[which[star]], residual[star], variance[star])
         pooled[star, -1] = 1 / (its_weight + 1e-30)
         amplitude[star, -1] = agreed[star, -1] = part * pooled[star, -1]
 

@@ -6,11 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.discovery.observed import UNMEASURED, Observed
-from oddstar.discovery.surprise.comparison import Residuals, Response, respond, without
-from oddstar.discovery.surprise.evidence import search_price
+from oddstar.discovery.surprise.calibration import broad_gain
+from oddstar.discovery.surprise.comparison import (
+    BankArrays,
+    Residuals,
+    Response,
+    ResponseArrays,
+    bank_arrays,
+    fill_response,
+)
+from oddstar.discovery.surprise.evidence import largest_square, search_price
 from oddstar.discovery.surprise.filters import filter_bank
 from oddstar.discovery.surprise.model import SurpriseModel
-from oddstar.kernels import kernel, vector_kernel
+from oddstar.discovery.surprise.prediction import ModelArrays, fit_star, subtract
+from oddstar.kernels import kernel
 
 LEAST_EVIDENCE = 6.0
 """A peak's squared significance exceeds the price of searching by this much, as noise seldom does."""
@@ -39,8 +48,7 @@ class Peak(NamedTuple):
     @property
     def wings(self) -> slice:
         """`bins`, and a little more on each side."""
-        more = 1 + int(min(self.width, self.stop - self.first) / 4)
-        return slice(max(self.first - more, 0), self.stop + more)
+        return slice(*_wings(self.first, self.stop, float(self.width)))
 
     def overlaps(self, other: "Peak") -> bool:
         return self.first <= other.stop and other.first <= self.stop
@@ -51,29 +59,61 @@ class Peak(NamedTuple):
 
 
 def find_peaks(
-    model: SurpriseModel,
-    stars: Observed,
-    found: Residuals,
-    response: Response,
-    most: int,
-    least: float = LEAST_EVIDENCE,
+    model: SurpriseModel, stars: Observed, found: Residuals, response: Response, most: int
 ) -> list[list[Peak]]:
     """Up to `most` peaks of each star. The star is fitted again without each before the next is sought."""
-    peaks: list[list[Peak]] = [[] for _ in found.which]
-    rows = np.arange(len(peaks))
-    for remaining in reversed(range(most)):
-        strongest = strongest_peaks(model, response, found.residual, found.variance, least)
-        still = np.flatnonzero([peak is not None for peak in strongest])
-        rows, stars, found = rows[still], stars.take(still), found.take(still)
-        left_out = np.zeros(found.residual.shape, bool)
-        for place, peak in enumerate(filter(None, strongest)):
-            peaks[rows[place]].append(peak)
-            left_out[place, peak.wings] = True
-        if not len(rows) or not remaining:
-            break
-        found = without(model, stars, found, left_out)
-        response = respond(model, found).without_widest()
-    return peaks
+    peaks = strongest_peaks(model, response, found.residual, found.variance, LEAST_EVIDENCE)
+    bins, rows = len(model.wavelength), np.flatnonzero([peak is not None for peak in peaks])
+    shapes = np.zeros((len(rows), most, len(Peak._fields)))
+    shapes[:, 0] = np.reshape([peaks[row] for row in rows], shapes[:, 0].shape)
+    _further_peaks(
+        (model.local.arrays, broad_gain(model.correlation)),
+        (bank_arrays(model), filter_bank(bins).widest.start, Response.blank(1, bins).arrays),
+        (search_price(bins), model.row_gain),
+        found.which[rows],
+        stars.flux[rows],
+        found.variance[rows],
+        shapes,
+    )
+    every: list[list[Peak]] = [[] for _ in peaks]
+    for row, its in zip(rows, shapes, strict=True):
+        every[row] = list(filter(None, _as_peaks(its)))
+    return every
+
+
+@kernel
+def _further_peaks(
+    fitting: tuple[ModelArrays, float],
+    filtering: tuple[BankArrays, int, ResponseArrays],
+    searching: tuple[NDArray[np.float64], NDArray[np.float32]],
+    which: NDArray[np.int64],
+    flux: NDArray[np.float32],
+    variance: NDArray[np.float32],
+    shapes: NDArray[np.float64],
+) -> None:
+    """Fill (n, most, fields) `shapes` after each star's first. `variance` gets gaps where the peaks are."""
+    (models, noise_gain), (bank, widest, response), (price, row_gain) = fitting, filtering, searching
+    amplitude, noise, sigma = response[0], response[1], response[2]
+    found, residual = np.empty((1, models[2].shape[1]), np.float32), np.empty((1, flux.shape[1]), np.float32)
+    for star, peaks in enumerate(shapes):
+        left = variance[star : star + 1]
+        for k in range(len(peaks) - 1):
+            if not peaks[k, 1]:
+                break
+            first, stop = _wings(int(peaks[k, 0]), int(peaks[k, 1]), peaks[k, 3])
+            left[0, first:stop].fill(UNMEASURED)
+            fit_star(models, which[star], flux[star], left[0], noise_gain, found[0])
+            subtract(models, which[star], found[0], flux[star], left[0], residual[0])
+            fill_response(bank, which[star : star + 1], found, residual, left, response)
+            sigma[0, widest:].fill(0)  # See `Response.without_widest`.
+            least, following = np.float64(LEAST_EVIDENCE), peaks[k + 1 : k + 2]
+            _strongest(sigma, amplitude, noise, residual, left, bank[0], price, row_gain, least, following)
+
+
+@kernel
+def _wings(first: int, stop: int, width: float) -> tuple[int, int]:
+    more = 1 + int(min(width, stop - first) / 4)
+    return max(first - more, 0), stop + more
 
 
 def strongest_peaks(
@@ -92,6 +132,10 @@ def strongest_peaks(
     shapes = np.zeros((len(residual), len(Peak._fields)))
     arrays = response.sigma, response.amplitude, response.noise, residual, variance
     _strongest(*arrays, filter_bank(bins).starts, search_price(bins), model.row_gain, float(least), shapes)
+    return _as_peaks(shapes)
+
+
+def _as_peaks(shapes: NDArray[np.float64]) -> list[Peak | None]:
     return [Peak(int(first), int(stop), *rest) if stop else None for first, stop, *rest in shapes.tolist()]
 
 
@@ -113,7 +157,7 @@ def _strongest(
         # Every filter that may stand for a peak: its evidence, how well it fits, its row and its place there.
         candidates = [(least, -1.0, 0, 0)]
         for row in range(len(price)):
-            if _largest_square(z[starts[row] : starts[row + 1]]) - price[row] <= least:
+            if largest_square(z[starts[row] : starts[row + 1]]) - price[row] <= least:
                 continue
             for i in range(starts[row + 1] - starts[row]):
                 at = starts[row] + i
@@ -135,15 +179,6 @@ def _strongest(
                 if other <= row | 1 and shapes[star, 0] <= j << other // 2 < shapes[star, 1]:
                     top = max(top, sign * z[starts[other] + j])
             shapes[star, 5] = sign * top
-
-
-@vector_kernel
-def _largest_square(values: NDArray[np.float32]) -> np.float32:
-    # Floats that are not negative are ordered as their bits are, and a maximum of integers vectorizes.
-    bits, largest = values.view(np.int32), np.int32(0)
-    for i in range(len(bits)):
-        largest = max(largest, np.int32(bits[i] & np.int32(0x7FFFFFFF)))
-    return np.int32(largest).view(np.float32) ** 2
 
 
 @kernel

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from oddstar.spectra.normalization import median_flux
+
 MOST_TRIMMED = 0.25
 
 _APART = 7.5  # Robust Mahalanobis distance.
@@ -32,7 +34,7 @@ def _robust_distance(coefficients: NDArray[np.float64], noise: NDArray[np.float6
     extra_noise = _NOISE_GAIN * np.maximum(noise - np.median(noise), 0)[:, None]
     square = _robust_deviation(coefficients.T) ** 2
     for _ in range(_STEPS):
-        inner = coefficients[np.argsort(square, axis=1, kind="stable")[:, :kept]]
+        inner = coefficients[np.argpartition(square, kept - 1, axis=1)[:, :kept]]
         center = inner.mean(axis=1, keepdims=True)
         spread, axes = np.linalg.eigh((inner - center).mT @ (inner - center) / kept)
         spread = np.maximum(spread, 1e-12)
@@ -48,7 +50,7 @@ def repeats(coefficients: NDArray[np.float64], noise: NDArray[np.float64]) -> ND
     length = (coefficients**2).sum(axis=1)
     square = length[:, None] + length - 2 * coefficients @ coefficients.T
     from_noise = _NOISE_GAIN * coefficients.shape[1] * (noise[:, None] + noise)
-    alike = square <= np.minimum(1.5 * from_noise, _TIGHT * np.median(square, axis=1, keepdims=True))
+    alike = square <= np.minimum(1.5 * from_noise, _TIGHT * median_flux(square)[:, None])
     earlier = np.tril(alike, -1).sum(axis=1)
     return np.asarray(earlier >= max(_MOST_VISITS, np.quantile(earlier, 0.6) + 1))
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from oddstar.discovery.observed import FFT_LANES, Observed, PerStar
+from oddstar.discovery.observed import Observed, PerStar, fft_rows
 from oddstar.discovery.surprise.local_models import FOLDS
 from oddstar.discovery.surprise.model import SurpriseModel
 from oddstar.discovery.velocities.templates import FARTHEST, HIGH_PASS, ROTATIONS, Templates
@@ -54,7 +54,7 @@ def measure_velocities(
     )
     if len(rows):
         moved = stars.take(rows).moved(model.wavelength, found.velocity[rows])
-        again = _correlate(templates, model, stars.take(rows), model.survey.fit(moved)[0])
+        again = _correlate(templates, model, stars.take(rows), model.survey.fit(moved))
         better = again.match > found.match[rows]
         found.put(rows[better], again.take(better))
     return found
@@ -63,20 +63,21 @@ def measure_velocities(
 def _correlate(
     templates: Templates, model: SurpriseModel, stars: Observed, coefficients: NDArray[np.float32]
 ) -> Velocities:
-    count, neighborhood = len(coefficients), model.distances(coefficients).argmin(axis=1)
+    count, neighborhood = len(coefficients), model.nearest(coefficients, 1)[:, 0]
     # Where a star is noisy or unmeasured, the mean of its neighborhood stands in.
-    mean = model.local.mean[FOLDS * neighborhood]
-    lines = templates.lines_of(mean + (stars.flux - mean) * model.survey.trust(stars), HIGH_PASS)
+    flux = model.survey.blend(stars.flux, stars.variance, model.local.mean[FOLDS * neighborhood])
     template = templates.template[neighborhood]
-    waves = fft.rfft(np.pad(lines, ((0, -count % FFT_LANES), (0, 0))), templates.size)
-    waves[:count] *= templates.waves[template].conj()
-    whole = fft.irfft(waves, templates.size)[:count]
+    waves = fft.rfft(templates.lines_of(flux, HIGH_PASS, fft_rows(count, templates.size)))
+    _times_conjugate(waves.view(np.float32), templates.waves.view(np.float32), template)
+    whole = fft.irfft(waves, templates.size, overwrite_x=True)[:count]
 
     farthest = int(FARTHEST * min(len(templates.position), SPEED_OF_LIGHT / templates.step))
-    middle = whole[:, np.arange(-farthest, farthest + 1)].argmax(axis=1) - farthest
+    middle = (
+        np.hstack([whole[:, templates.size - farthest :], whole[:, : farthest + 1]]).argmax(axis=1) - farthest
+    )
     margin = templates.taps.shape[1] // 2
     lags = np.arange(-templates.reach - margin, templates.reach + margin + 1)
-    near = np.take_along_axis(whole, (middle[:, None] + lags) % templates.size, axis=1)
+    near = _around(whole, middle + lags[0], len(lags))
     half_widths = templates.half_width * np.hypot(1, 0.7 * ROTATIONS)
     fits = np.zeros((count, 6))
     _fit_sets(near, templates.taps, templates.overlaps, template, _APART * half_widths, fits)
@@ -97,6 +98,30 @@ def _correlate(
 
 
 @vector_kernel
+def _times_conjugate(
+    waves: NDArray[np.float32], templates: NDArray[np.float32], template: NDArray[np.int64]
+) -> None:
+    """Multiply each star's `waves` by the conjugate of its template's. Real and imaginary parts alternate."""
+    for star, number in enumerate(template):
+        own, other = waves[star], templates[number]
+        for i in range(len(own) // 2):
+            a, b, c, d = own[2 * i], own[2 * i + 1], other[2 * i], other[2 * i + 1]
+            own[2 * i], own[2 * i + 1] = a * c + b * d, b * c - a * d
+
+
+@vector_kernel
+def _around(whole: NDArray[np.float32], first: NDArray[np.int64], count: int) -> NDArray[np.float32]:
+    """(n, count) samples of circular correlations, from each one's `first` on."""
+    near = np.empty((len(whole), count), np.float32)
+    for star in range(len(whole)):
+        at = first[star] % whole.shape[1]
+        for i in range(count):
+            near[star, i] = whole[star, at]
+            at = at + 1 if at + 1 < whole.shape[1] else 0
+    return near
+
+
+@vector_kernel
 def _fit_sets(
     near: NDArray[np.float32],
     taps: NDArray[np.float32],
@@ -107,39 +132,57 @@ def _fit_sets(
 ) -> None:
     """Fill `fits` with the lags of one set of lines and of two, the rotation, and the shares explained."""
     broadened = np.empty((len(taps), near.shape[1] - taps.shape[1] + 1), np.float32)
-    reach = broadened.shape[1] // 2
+    reach, gains = broadened.shape[1] // 2, np.empty(broadened.shape[1], np.float32)
+    own = 2 * reach  # Lag 0 of the overlaps.
     for star in range(len(near)):
         overlap = overlaps[template[star]]
         single, best = np.zeros(len(taps)), np.zeros(len(taps), np.int64)
         for j in range(len(taps)):
             _convolve(near[star], taps[j], broadened[j])
-            best[j] = broadened[j].argmax()
-            single[j] = max(broadened[j, best[j]], 0.0) ** 2 / (overlap[j, j, 0] + 1e-20)
+            best[j] = _highest(broadened[j])
+            single[j] = max(broadened[j, best[j]], 0.0) ** 2 / (overlap[j, j, own] + 1e-20)
         j = int(single.argmax())
         fits[star, 0] = fits[star, 1] = fits[star, 2] = _summit(broadened[j], best[j]) - reach
         fits[star, 3], fits[star, 4] = _summit(single, j), single[j]
         # Two blended sets pass for one broad one, so the search also starts from the sharpest peak.
-        for start in (j, 0):
+        for start in range(j, -1, -max(j, 1)):
             share, a, at, b, other = 0.0, start, best[start], start, best[start]
             for _ in range(3):
-                found, k, lag = _partner(broadened, overlap, room, a, at)
+                found, k, lag = _partner(broadened, overlap, room, a, at, gains)
                 if found <= share:
                     break
                 share, a, at, b, other = found, k, lag, a, at
             if share > fits[star, 5]:
-                if broadened[a, at] ** 2 / overlap[a, a, 0] < broadened[b, other] ** 2 / overlap[b, b, 0]:
+                if broadened[a, at] ** 2 / overlap[a, a, own] < broadened[b, other] ** 2 / overlap[b, b, own]:
                     a, at, b, other = b, other, a, at
                 fits[star, 1], fits[star, 2], fits[star, 5] = at - reach, other - reach, share
 
 
 @vector_kernel
 def _convolve(values: NDArray[np.float32], taps: NDArray[np.float32], out: NDArray[np.float32]) -> None:
-    out[:] = 0
-    for offset in range(len(taps)):
-        if taps[offset] > 0:
-            tap, shifted = taps[offset], values[offset:]
-            for i in range(len(out)):
-                out[i] += tap * shifted[i]
+    """`taps` are symmetric, and zero from some distance on."""
+    middle = len(taps) // 2
+    tap, centered = taps[middle], values[middle:]
+    for i in range(len(out)):
+        out[i] = tap * centered[i]
+    for offset in range(1, middle + 1):
+        tap, before, after = taps[middle + offset], values[middle - offset :], values[middle + offset :]
+        if tap == 0:
+            break
+        for i in range(len(out)):
+            out[i] += tap * (before[i] + after[i])
+
+
+@vector_kernel
+def _highest(values: NDArray[np.float32]) -> int:
+    """As ``argmax``, by way of integers that order as the floats do, since their maximum vectorizes."""
+    bits, top = values.view(np.int32), np.int32(-(2**31))
+    for i in range(len(bits)):
+        top = max(top, np.int32(bits[i] ^ (bits[i] >> 31 & 0x7FFFFFFF)))
+    first, wanted = np.int32(len(bits)), np.int32(top ^ (top >> 31 & 0x7FFFFFFF))
+    for i in range(len(bits)):
+        first = min(first, np.int32(i) if bits[i] == wanted else np.int32(len(bits)))
+    return int(np.int64(first))
 
 
 @vector_kernel
@@ -153,21 +196,27 @@ def _summit(values: NDArray[np.floating], top: int) -> float:
 
 @vector_kernel
 def _partner(
-    broadened: NDArray[np.float32], overlap: NDArray[np.float32], room: NDArray[np.float64], a: int, at: int
+    broadened: NDArray[np.float32],
+    overlap: NDArray[np.float32],
+    room: NDArray[np.float64],
+    a: int,
+    at: int,
+    gains: NDArray[np.float32],
 ) -> tuple[float, int, int]:
     """The most that a set of lines explains together with the given one, and its rotation and lag."""
-    best, rotation, place = 0.0, a, at
-    own, size = broadened[a, at], overlap[a, a, 0] + np.float32(1e-20)
+    best, rotation, place, middle, zero = np.float32(0), a, at, len(gains) - 1, np.float32(0)
+    own, size = broadened[a, at], overlap[a, a, middle] + np.float32(1e-20)
+    inverse = np.float32(1) / size
     for b in range(len(broadened)):
-        for lag in range(broadened.shape[1]):
-            shared = overlap[a, b, abs(lag - at)]
-            left, length = broadened[b, lag] - own * shared / size, overlap[b, b, 0] - shared * shared / size
-            if (
-                left > 0
-                and left * left > best * length
-                and abs(lag - at) > room[a] + room[b]
-                and own * length > left * shared
-                and length > 0
-            ):
-                best, rotation, place = left * left / length, b, lag
-    return (best + own * own / size if best > 0 else 0.0), rotation, place
+        values, overlaps, whole = broadened[b], overlap[a, b, middle - at :], overlap[b, b, middle]
+        for lag in range(len(gains)):
+            shared = overlaps[lag]
+            left, length = values[lag] - own * shared * inverse, whole - shared * shared * inverse
+            gain = left * left / length
+            gains[lag] = gain if (left > zero) & (length > zero) & (own * length > left * shared) else zero
+        close = int(room[a] + room[b])
+        gains[max(at - close, 0) : at + close + 1].fill(0)
+        top = _highest(gains)
+        if gains[top] > best:
+            best, rotation, place = gains[top], b, top
+    return (float(best + own * own * inverse) if best > 0 else 0.0), rotation, place

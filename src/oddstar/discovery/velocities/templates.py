@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.ndimage import uniform_filter1d
 
 from oddstar.discovery.surprise.local_models import FOLDS
 from oddstar.discovery.surprise.model import SurpriseModel
+from oddstar.kernels import vector_kernel
 from oddstar.metric.stored import StoredArrays
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 
@@ -82,22 +82,63 @@ class Templates(StoredArrays):
 
     @cached_property
     def overlaps(self) -> NDArray[np.float32]:
-        """(templates, rotations, rotations, lags) each template's correlation with itself, from lag 0."""
-        both = self.blurs[:, None] * self.blurs
+        """(templates, rotations, rotations, lags) each template's correlation with itself, about lag 0."""
+        both, lags = self.blurs[:, None] * self.blurs, np.abs(np.arange(-2 * self.reach, 2 * self.reach + 1))
         return np.stack(
-            [fft.irfft(both * np.abs(wave) ** 2, self.size)[..., : 2 * self.reach + 1] for wave in self.waves]
+            [fft.irfft(both * np.abs(wave) ** 2, self.size).take(lags, -1) for wave in self.waves]
         )
 
-    def lines_of(self, flux: NDArray[np.float32], scale: float) -> NDArray[np.float32]:
-        """(n, samples) what is narrower than `scale` half widths in spectra without gaps, of unit length."""
-        left = self.position.astype(int).clip(0, flux.shape[1] - 2)
-        even = flux.take(left, axis=1)
-        even += (flux.take(left + 1, axis=1) - even) * (self.position - left).astype(np.float32)
-        np.minimum(even, np.float32(self.ceiling), out=even)
-        even -= uniform_filter1d(even, 2 * int(scale * self.half_width / 2) + 1, mode="nearest")
-        even *= self.weight
-        np.minimum(even, _HIGHEST * 1.25 * np.abs(even).mean(axis=1, keepdims=True), out=even)
-        return np.asarray(even / (np.sqrt((even**2).sum(axis=1, keepdims=True)) + np.float32(1e-20)))
+    def lines_of(
+        self, flux: NDArray[np.float32], scale: float, lines: NDArray[np.float32] | None = None
+    ) -> NDArray[np.float32]:
+        """(n, samples) what is narrower than `scale` half widths in spectra without gaps, of unit length.
+
+        If `lines` is given, they are written into its corner.
+        """
+        lines = np.empty((len(flux), len(self.position)), np.float32) if lines is None else lines
+        left = self.position.astype(np.uint32).clip(0, flux.shape[1] - 2)
+        grid = left, (self.position - left).astype(np.float32), self.weight
+        _lines(flux, *grid, np.float32(self.ceiling), int(scale * self.half_width / 2), lines)
+        return lines
+
+
+@vector_kernel
+def _lines(
+    flux: NDArray[np.float32],
+    left: NDArray[np.uint32],
+    beyond: NDArray[np.float32],
+    weight: NDArray[np.float32],
+    ceiling: np.float32,
+    reach: int,
+    lines: NDArray[np.float32],
+) -> None:
+    size, span = len(left), 2 * reach + 1
+    padded, means = np.empty(size + span, np.float32), np.empty(size, np.float32)
+    even, entering = padded[reach:], padded[span:]
+    for star in range(len(flux)):
+        own, line = flux[star], lines[star]
+        for i in range(size):
+            low = own[left[i]]
+            even[i] = min(low + (own[left[i] + np.uint32(1)] - low) * beyond[i], ceiling)
+        padded[:reach].fill(even[0])
+        even[size:].fill(even[size - 1])
+        total = 0.0
+        for i in range(span):
+            total += padded[i]
+        for i in range(size):
+            means[i] = total / span
+            total += np.float64(entering[i] - padded[i])
+        scatter = power = np.float32(0)
+        for i in range(size):
+            line[i] = (even[i] - means[i]) * weight[i]
+            scatter += abs(line[i])
+        highest = np.float32(_HIGHEST * 1.25 * scatter / size)
+        for i in range(size):
+            line[i] = min(line[i], highest)
+            power += line[i] * line[i]
+        factor = np.float32(1 / (np.sqrt(power) + 1e-20))
+        for i in range(size):
+            line[i] *= factor
 
 
 def fit_templates(model: SurpriseModel) -> Templates:
