@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import cache
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
@@ -40,11 +41,15 @@ def map_threads(function: Callable[[T], R], items: Iterable[T], /, bytes_each: i
         yield from map(function, items)
         return
     threads = min(thread_count(), max(1, _BYTES_AT_ONCE // bytes_each))
-    # Until glibc has freed a block this large, it hands smaller ones back to the system as they are freed,
-    # and every batch then waits for fresh pages.
-    bytes(_LARGEST_REUSED)
+    _reuse_memory()
     with ThreadPoolExecutor(threads, _POOL_NAME) as pool:
         yield from map_ahead(pool, function, items, 2 * threads)
+
+
+@cache
+def _reuse_memory() -> None:
+    """Until glibc has freed so large a block it keeps no smaller ones, so each batch gets fresh pages."""
+    bytes(_LARGEST_REUSED)
 
 
 def map_ahead(pool: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:

@@ -1,5 +1,7 @@
 """The ``oddstar`` command."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -28,6 +30,8 @@ from oddstar.cli.printing import printable
 from oddstar.errors import InputError
 from oddstar.option_names import as_flags
 from oddstar.progress import logger
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _with_flags(record: logging.LogRecord) -> bool:
@@ -100,4 +104,7 @@ def main() -> None:
     """Run the command that the process was started with."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe's encoding lacks most characters.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Looking for garbage among the libraries' objects, as they load and at exit, would take half a second.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     app(prog_name="oddstar")

@@ -1,6 +1,6 @@
 """The UMAP map: shaped by a sample of the stars, with every other star placed on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from oddstar.metric.sampling import generator, hash_text, mix
 from oddstar.metric.settings import MapSettings
 from oddstar.metric.stored import StoredArrays
 from oddstar.progress import Advance, no_progress
-from oddstar.threads import chunks
+from oddstar.threads import chunks, map_threads
 
 _LANDMARKS = 64
 _SMOOTHING_STEPS = 60
@@ -36,6 +36,8 @@ class StarMap(StoredArrays):
     """UMAP's curve, which follows from `min_dist`."""
     reach: float
     """99.9% of the fitted stars have another within this distance."""
+    poor: NDArray[np.bool_] | None = None
+    """(fitted,) as in a `Placement`. With it, fitted stars need no second search for their neighbors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +58,13 @@ def fit_map(
     a, b = fit_curve(settings.min_dist)
     if len(leaves) == 1:
         advance(1)
-        return StarMap(leaves, np.zeros((1, 2), np.float32), settings.neighbors, a, b, 0.0)
+        return StarMap(leaves, np.zeros((1, 2), np.float32), settings.neighbors, a, b, 0.0, np.zeros(1, bool))
     rows, distance = nearest([leaves], leaves, settings.neighbors, lambda share: advance(0.3 * share))
-    graph = symmetric_graph(directed_graph(rows[:, 1:], distance[:, 1:]))
+    graph = symmetric_graph(links := directed_graph(rows[:, 1:], distance[:, 1:]))
     keys = _keys(leaves) ^ hash_text(f"{seed} layout")
     xy = lay_out(graph, _first_places(leaves, graph, seed), keys, a, b, lambda share: advance(0.7 * share))
-    return StarMap(leaves, xy, settings.neighbors, a, b, float(np.quantile(distance[:, 1], 0.999)))
+    star_map = StarMap(leaves, xy, settings.neighbors, a, b, float(np.quantile(distance[:, 1], 0.999)))
+    return replace(star_map, poor=_is_poor(star_map, links, xy, distance[:, 1]))
 
 
 def place(star_map: StarMap, leaves: NDArray[np.uint16]) -> Placement:
@@ -71,7 +74,12 @@ def place(star_map: StarMap, leaves: NDArray[np.uint16]) -> Placement:
     """
     stars = len(leaves)
     placed = Placement(np.empty((stars, 2), np.float32), np.empty(stars, np.bool_))
-    for part in chunks(stars, _PLACED_AT_ONCE):
+    new = np.arange(stars)
+    if star_map.poor is not None:
+        twin = _twins(star_map.leaves, leaves)
+        known, new = twin >= 0, np.flatnonzero(twin < 0)
+        placed.xy[known], placed.poor[known] = star_map.xy[twin[known]], star_map.poor[twin[known]]
+    for part in (new[some] for some in chunks(len(new), _PLACED_AT_ONCE)):
         found, apart = nearest([star_map.leaves], leaves[part], star_map.neighbors)
         # A fitted star finds itself first, and is judged like any other by its links to the rest.
         fitted, links = apart[:, 0] == 0, max(1, min(star_map.neighbors, len(star_map.leaves)) - 1)
@@ -81,12 +89,25 @@ def place(star_map: StarMap, leaves: NDArray[np.uint16]) -> Placement:
         graph = directed_graph(rows, distance)
         xy = settle(graph, star_map.xy, _keys(leaves[part]), star_map.a, star_map.b)
         xy[fitted] = star_map.xy[found[fitted, 0]]
-        weight = graph.weight.reshape(rows.shape)
-        far = np.hypot(*(star_map.xy[rows] - xy[:, None]).T).T > _FAR
-        torn = (weight * far).sum(axis=1) > weight.sum(axis=1) / 2
-        placed.xy[part] = xy
-        placed.poor[part] = torn | (distance[:, 0] > star_map.reach)
+        placed.xy[part], placed.poor[part] = xy, _is_poor(star_map, graph, xy, distance[:, 0])
     return placed
+
+
+def _is_poor(
+    star_map: StarMap, graph: Graph, xy: NDArray[np.float32], nearest_distance: NDArray[np.float32]
+) -> NDArray[np.bool_]:
+    rows, weight = (values.reshape(len(xy), -1) for values in (graph.neighbor, graph.weight))
+    far = np.hypot(*(star_map.xy[rows] - xy[:, None]).T).T > _FAR
+    torn = (weight * far).sum(axis=1) > weight.sum(axis=1) / 2
+    return np.asarray(torn | (nearest_distance > star_map.reach))
+
+
+def _twins(fitted: NDArray[np.uint16], leaves: NDArray[np.uint16]) -> NDArray[np.int64]:
+    """(stars,) the row in `fitted` that has each star's leaves, or -1."""
+    keys, wanted = _keys(fitted), _keys(leaves)
+    order = np.argsort(keys)
+    twin = order[np.searchsorted(keys[order], wanted).clip(0, len(keys) - 1)]
+    return np.where(keys[twin] == wanted, twin, -1)
 
 
 def _keys(leaves: NDArray[np.uint16]) -> NDArray[np.uint64]:
@@ -108,7 +129,7 @@ def _first_places(leaves: NDArray[np.uint16], graph: Graph, seed: int) -> NDArra
     with threadpool_limits(1):  # Threads would change the rounding, and with it the map.
         xy = profile @ np.linalg.eigh(profile.T @ profile).eigenvectors[:, :-3:-1]
         for _ in range(_SMOOTHING_STEPS):
-            xy = links @ xy / total
+            xy = np.column_stack(list(map_threads(links.dot, xy.T))) / total
             xy = np.linalg.qr(xy - xy.mean(axis=0)).Q
     xy += generator(seed, "first places").normal(scale=1e-4 * np.ptp(xy), size=xy.shape)
     return np.ascontiguousarray(10 * (xy - xy.min(axis=0)) / np.ptp(xy, axis=0), np.float32)

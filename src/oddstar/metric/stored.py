@@ -1,6 +1,6 @@
 """Saving a dataclass of arrays as a folder of ``.npy`` files."""
 
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,4 +32,8 @@ class StoredArrays:
             array = np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c" if mapped else None))
             return array if array.ndim else array.item()
 
-        return cls(**{field.name: value(field.name, field.type) for field in fields(cls)})
+        # A field with a default may have been added since.
+        saved = [
+            one for one in fields(cls) if one.default is MISSING or (folder / f"{one.name}.npy").exists()
+        ]
+        return cls(**{field.name: value(field.name, field.type) for field in saved})

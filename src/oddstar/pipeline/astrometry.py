@@ -53,13 +53,12 @@ def _quality(parallax: Values, error: Values | None, listed: Values | None) -> V
 
 def _galactic_direction(numbers: Callable[[str, str], Values | None]) -> Values | None:
     """(3, n) unit vectors from ICRS or Galactic coordinates, whichever the table has."""
-    for frame, names in (("icrs", ("ra", "dec")), ("galactic", ("l", "b"))):
+    for is_icrs, names in ((True, ("ra", "dec")), (False, ("l", "b"))):
         longitude, latitude = (numbers(name, "deg") for name in names)
         if longitude is not None and latitude is not None:
-            from astropy.coordinates import SkyCoord
+            import erfa  # Astropy's own library for this, which loads far sooner than its frames do.
 
-            latitude = np.where(np.abs(latitude) <= 90, latitude, np.nan)
+            angles = np.radians([longitude, np.where(np.abs(latitude) <= 90, latitude, np.nan)])
             with np.errstate(invalid="ignore"):
-                sky = SkyCoord(longitude, latitude, unit="deg", frame=frame)
-                return np.asarray(sky.galactic.cartesian.xyz.value)
+                return np.asarray(erfa.s2c(*(erfa.icrs2g(*angles) if is_icrs else angles)).T)
     return None

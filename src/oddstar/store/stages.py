@@ -12,6 +12,7 @@ import shutil
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -27,6 +28,7 @@ from oddstar.tables import atomic
 
 _DRAFT = "draft"
 _SEALED_BYTES = 2**20
+_SYNCED_AT_ONCE = 2**25
 
 
 def to_json(value: Any, **options: Any) -> str:
@@ -201,7 +203,10 @@ class GrowingArray:
     def __init__(self, path: Path, columns: int) -> None:
         self.rows = 0
         self._path, self._columns = path, columns
+        # The disk works while the next rows are made, and not only when the stage is published.
+        self._disk, self._unsynced = ThreadPoolExecutor(1), 0
         path.touch()
+        self._syncing: Future[None] = self._disk.submit(lambda: None)
         self._start = self.finish()
 
     def append(self, rows: NDArray[np.float32]) -> None:
@@ -209,6 +214,10 @@ class GrowingArray:
         with self._path.open("ab") as file:
             file.write(np.ascontiguousarray(rows, "<f4").data)
         self.rows += len(rows)
+        self._unsynced += rows.nbytes
+        if self._unsynced > _SYNCED_AT_ONCE and self._syncing.done():
+            self._syncing.result()
+            self._syncing, self._unsynced = self._disk.submit(sync, self._path), 0
 
     def pad(self, rows: int) -> None:
         """Add rows of NaN until there are `rows`."""
@@ -223,6 +232,7 @@ class GrowingArray:
 
     def finish(self) -> int:
         """Write the header, for which NumPy leaves room to grow. Returns its length."""
+        self._syncing.result()
         header = {"descr": "<f4", "fortran_order": False, "shape": (self.rows, self._columns)}
         with self._path.open("r+b") as file:
             np.lib.format.write_array_header_1_0(file, header)

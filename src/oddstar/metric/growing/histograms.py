@@ -13,6 +13,8 @@ Histogram = NDArray[np.unsignedinteger[Any]]
 """(padded bins, BUCKETS) integers twice as wide as `Counts`: the fakes' weight above the real rows'."""
 
 _ROWS_AHEAD = 8
+_ROWS_AT_ONCE = 512
+"""Few enough that the processor remembers their pages from one block of bins to the next."""
 _ROOT_BINS = 8
 """Bins whose counts for `LANES` trees fit the fastest cache."""
 _BYTES_AT_ONCE = 2**27
@@ -20,7 +22,7 @@ _BYTES_AT_ONCE = 2**27
 
 def new_histograms(pretext: Pretext, count: int) -> Histogram:
     """(count, padded bins, BUCKETS), not yet filled."""
-    return aligned((count, len(pretext.bucket) * BLOCK, BUCKETS), f"u{2 * pretext.order.itemsize}")
+    return aligned((count, pretext.bucket.shape[1], BUCKETS), f"u{2 * pretext.order.itemsize}")
 
 
 def histograms_at_once(pretext: Pretext) -> int:
@@ -51,8 +53,13 @@ def unpack(histogram: Histogram, b: int) -> tuple[np.int32, np.int32]:
 @kernel
 def _count_roots(pretext: Pretext, weights: Counts, histograms: Histogram) -> None:
     sums = np.empty((2, _ROOT_BINS, BUCKETS, LANES), weights.dtype)
+    every, words = pretext.bucket.view(np.uint64), np.empty((len(weights), BLOCK // 8), np.uint64)
     for first in range(0, histograms.shape[1], _ROOT_BINS):
-        words = pretext.bucket[first // BLOCK].view(np.uint64)
+        if first % BLOCK == 0:
+            for row in range(len(weights)):
+                prefetch(every, min(row + 2 * _ROWS_AHEAD, len(weights) - 1) * every.shape[1] + first // 8)
+                for w in range(BLOCK // 8):
+                    words[row, w] = every[row, np.uint64(first // 8 + w)]
         sums.fill(0)
         for row in range(len(weights)):
             word, kind = words[row, first % BLOCK // 8], row >= pretext.real
@@ -74,7 +81,9 @@ def count_rows(
     changes = np.empty(len(rows), histogram.dtype)
     for at, row in enumerate(rows):
         changes[at] = sign * weight[row] << (row >= pretext.real) * np.iinfo(rows.dtype).bits
-    _count_blocks(pretext.bucket.view(np.uint64), histogram.reshape(-1, BLOCK * BUCKETS), rows, changes)
+    words, blocks = pretext.bucket.view(np.uint64), histogram.reshape(-1, BLOCK * BUCKETS)
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        _count_blocks(words, blocks, rows[first : first + _ROWS_AT_ONCE], changes[first:])
 
 
 @borrowing_kernel
@@ -82,11 +91,13 @@ def _count_blocks(words: NDArray[np.uint64], blocks: Histogram, rows: Counts, ch
     # The row to fetch early may belong to a later block.
     early_block, early = divmod(_ROWS_AHEAD, len(rows))
     for block in range(len(blocks)):
+        counts = blocks[block]
         for at, row in enumerate(rows):
-            prefetch(words, (early_block * words.shape[1] + rows[early]) * (BLOCK // 8))
+            prefetch(words, rows[early] * words.shape[1] + early_block * (BLOCK // 8))
             early_block, early = (early_block, early + 1) if early + 1 < len(rows) else (early_block + 1, 0)
             change = changes[at]
             for w in range(BLOCK // 8):
-                word, counts = words[block, row, w], blocks[block, 8 * w * BUCKETS :]
+                word = words[row, np.uint64(block * (BLOCK // 8) + w)]
                 for i in range(8):
-                    counts[np.uint64(i * BUCKETS) + (word >> np.uint64(8 * i) & np.uint64(255))] += change
+                    bucket = word >> np.uint64(8 * i) & np.uint64(255)
+                    counts[np.uint64((8 * w + i) * BUCKETS) + bucket] += change

@@ -9,7 +9,7 @@ from oddstar.kernels import aligned, kernel, read_only
 from oddstar.metric.sampling import generator
 from oddstar.threads import map_chunks
 
-BUCKETS = 128
+BUCKETS = 96
 """Each bin's fluxes are grouped in this many buckets, to bound the gain of splits inside them."""
 BLOCK = 64
 """Bins handled together: one cache line of bucket numbers, whose histograms fit the fastest cache."""
@@ -32,7 +32,7 @@ class Pretext(NamedTuple):
     edges: Counts
     """(bins, BUCKETS + 1) where each bucket begins in `order`. Equal fluxes share a bucket."""
     bucket: NDArray[np.uint8]
-    """(blocks, rows, BLOCK) each row's bucket in bin ``block * BLOCK + i``."""
+    """(rows, bins padded to whole blocks) each row's bucket in each bin."""
 
 
 def make_pretext(real: NDArray[np.float32], fakes: int, seed: int) -> Pretext:
@@ -49,7 +49,7 @@ def make_pretext(real: NDArray[np.float32], fakes: int, seed: int) -> Pretext:
         order=np.empty((bins, rows), count),
         rank=np.empty((bins, rows), count),
         edges=np.empty((bins, BUCKETS + 1), count),
-        bucket=aligned((-(-bins // BLOCK), rows, BLOCK), np.uint8),
+        bucket=aligned((rows, bins + -bins % BLOCK), np.uint8),
     )
     # The noise of a split's gain grows as the square root of the rows on its smaller side. Buckets whose
     # widths grow in the same way bound the gain equally well everywhere, tails included.
@@ -107,10 +107,9 @@ def _index_block(
             edges[b] = rank[order[starts[b]]]
             for position in range(edges[b], edges[b + 1]):
                 buckets[i, order[np.uint64(position)]] = b
-    turned = pretext.bucket[first // BLOCK]
     for row in range(rows):
         for i in range(BLOCK):
-            turned[row, i] = buckets[i, row]
+            pretext.bucket[row, np.uint64(first + i)] = buckets[i, row]
 
 
 @kernel

@@ -18,6 +18,9 @@ from oddstar.metric.instructions import LANES, prefetch, running_sum
 _SLACK = 1e-3
 """Covers float32 rounding in the first pass, so that it never rules out the best split."""
 
+_STRIDE = 64
+"""Rows that a walk takes before it asks again whether it can still gain."""
+
 Weights = NDArray[np.float32]
 """(2, BUCKETS + 1) real and fake weight below each edge. They are whole numbers under 2**24, so exact."""
 
@@ -92,36 +95,44 @@ def _bound_gains(below: Weights, ceiling: NDArray[np.float32]) -> tuple[np.float
 
 
 @kernel
+def _exact_gain(real_left: np.int64, fake_left: np.int64, real: np.int64, fake: np.int64) -> float:
+    left, imbalance = real_left + fake_left, float(real_left * fake - fake_left * real)
+    return imbalance * imbalance / max(float(left * (real + fake - left)), 1.0)
+
+
+@kernel
 def _walk_bucket(
-    pretext: Pretext,
-    node: Node,
-    feature: int,
-    bucket: int,
-    real_left: np.int64,
-    fake_left: np.int64,
-    real: np.int64,
-    fake: np.int64,
-    best: float,
+    pretext: Pretext, node: Node, feature: int, bucket: int, below: Weights, best: float
 ) -> tuple[float, np.int64]:
-    """Try a split before each of the node's rows in one bucket.
+    """Try a split before each of the node's rows in one bucket, for as long as one may still beat `best`.
 
     Returns the best gain and the first row on its right, or `best` and -1 if no split beats it.
     """
+    real, fake = np.int64(below[0, BUCKETS]), np.int64(below[1, BUCKETS])
+    real_left, fake_left = np.int64(below[0, bucket]), np.int64(below[1, bucket])
+    real_end, fake_end = np.int64(below[0, bucket + 1]), np.int64(below[1, bucket + 1])
+    order, rank = pretext.order[feature], pretext.rank[feature]
     found = previous = np.int64(-1)
-    for position in range(pretext.edges[feature, bucket], pretext.edges[feature, bucket + 1]):
-        row = pretext.order[feature, position]
-        weight = np.int64(node.weight[row])
-        left = real_left + fake_left
-        imbalance = float(real_left * fake - fake_left * real)
-        sides = float(left * (real + fake - left))
-        if imbalance * imbalance > best * sides and weight > 0 and left > 0:
-            gain = imbalance * imbalance / sides
-            if gain > best and (previous < 0 or pretext.rank[feature, previous] < pretext.rank[feature, row]):
+    inside, stop = np.empty(_STRIDE, np.uint32), np.int64(pretext.edges[feature, bucket + 1])
+    for start in range(np.int64(pretext.edges[feature, bucket]), stop, _STRIDE):
+        ceiling = max(
+            _exact_gain(real_end, fake_left, real, fake), _exact_gain(real_left, fake_end, real, fake)
+        )
+        if ceiling <= best or real_left + fake_left == real_end + fake_end:
+            break
+        count = np.uint64(0)
+        for position in range(start, min(start + _STRIDE, stop)):
+            inside[count] = row = order[np.uint64(position)]
+            count += np.uint64(node.weight[row] > 0)
+        for k in range(count):
+            row = inside[k]
+            gain = _exact_gain(real_left, fake_left, real, fake)
+            if gain > best and real_left + fake_left > 0 and (previous < 0 or rank[previous] < rank[row]):
                 best, found = gain, np.int64(row)
-        previous = np.int64(row) if weight > 0 else previous
-        real_weight = weight * (row < pretext.real)
-        real_left += real_weight
-        fake_left += weight - real_weight
+            previous, weight = np.int64(row), np.int64(node.weight[row])
+            real_weight = weight * (row < pretext.real)
+            real_left += real_weight
+            fake_left += weight - real_weight
     return best, found
 
 
@@ -143,7 +154,6 @@ def best_split(pretext: Pretext, node: Node, features: NDArray[np.uint32]) -> tu
         if _may_reach(below, np.float32(best * (1 - _SLACK))):
             reached, highest[i] = _bound_gains(below, ceiling)
             best = max(best, float(reached) * (1 - _SLACK) - _SLACK)
-    real, fake = np.int64(below[0, BUCKETS]), np.int64(below[1, BUCKETS])
     best_feature = best_row = np.int64(-1)
     for i, feature in enumerate(features):
         if highest[i] * (1 + _SLACK) < best:
@@ -152,8 +162,7 @@ def best_split(pretext: Pretext, node: Node, features: NDArray[np.uint32]) -> tu
         _bound_gains(below, ceiling)
         for b in range(BUCKETS):
             if ceiling[b] * (1 + _SLACK) >= best and histogram[feature, b]:
-                real_0, fake_0 = np.int64(below[0, b]), np.int64(below[1, b])
-                best, row = _walk_bucket(pretext, node, feature, b, real_0, fake_0, real, fake, best)
+                best, row = _walk_bucket(pretext, node, feature, b, below, best)
                 if row >= 0:
                     best_feature, best_row = np.int64(feature), row
     return best_feature, best_row
