@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 F = TypeVar("F", bound=Callable[..., Any])
 
 _CACHE_LINE = 64
+_BITS_OF_INFINITY = 0x7F800000
 _IMPORT = re.compile(r"^(?:from|import) ([\w.]+)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
 
@@ -86,6 +87,16 @@ def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
     """``target[:] = source`` for rows. Numba compiles and runs that assignment many times slower."""
     for i in range(len(target)):
         target[i] = source[i]
+
+
+@kernel
+def largest_size(values: NDArray[np.float32]) -> np.float32:
+    """``nanmax(abs(values))`` of a row. Sizes order as their bits do, whose maximum vectorizes."""
+    bits, largest = values.view(np.int32), np.int32(0)
+    for i in range(len(bits)):
+        size = np.int32(bits[i] & 0x7FFFFFFF)
+        largest = max(largest, size if size <= _BITS_OF_INFINITY else np.int32(0))
+    return np.int32(largest).view(np.float32)
 
 
 def read_only(array: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from oddstar.kernels import largest_size, read_only, vector_kernel
 from oddstar.spectra.normalization import median_flux
 from oddstar.spectra.spectra import Spectra
 
 _NINES = np.array([whole + part for whole in (99, 999, 9999, 99_999, 999_999) for part in (0, 0.9, 0.99)])
+_VELOCITY_NINES = _NINES[_NINES != 99.9].astype(np.float32)
 _FILL_RATIO = 10
 """Nines that are this many times a star's typical value are no measurement."""
 _IMPOSSIBLE_RATIO = 1e6
@@ -49,7 +51,7 @@ def zero_padding(flux: NDArray[Any]) -> NDArray[np.bool_]:
 
 def is_fill_velocity(values: NDArray[Any]) -> NDArray[np.bool_]:
     """Which velocities or redshifts stand for none: 99 and longer rows of nines, of either sign."""
-    return np.isin(np.abs(values).astype(np.float32), _NINES[_NINES != 99.9].astype(np.float32))
+    return np.asarray((np.abs(values).astype(np.float32)[..., None] == _VELOCITY_NINES).any(axis=-1))
 
 
 def spread_bins(values: NDArray[Any]) -> NDArray[Any]:
@@ -59,12 +61,9 @@ def spread_bins(values: NDArray[Any]) -> NDArray[Any]:
 
 def is_fill(values: NDArray[Any]) -> NDArray[np.bool_]:
     """(n, bins): negative nines, positive ones far above the star's level, and any far above all others."""
-    size = np.abs(values)
-    largest = np.fmax.reduce(size, axis=1)
-    rows = (largest >= _NINES[0]) | (largest / _IMPOSSIBLE_RATIO > median_flux(spread_bins(size)))
-    fills = np.zeros(values.shape, bool)
+    rows, fills = _may_hold_fills(read_only(values, np.float32)), np.zeros(values.shape, bool)
     if rows.any():
-        size = size[rows]
+        size = np.abs(values[rows])
         nines = np.isin(size, _NINES.astype(size.dtype))
         level = median_flux(spread_bins(np.where(nines | (size == 0), np.nan, size)))[:, None]
         far = ~(size / _FILL_RATIO <= level)
@@ -78,3 +77,19 @@ def is_fill(values: NDArray[Any]) -> NDArray[np.bool_]:
             beyond = rising[1:][rising[1:] / _IMPOSSIBLE_RATIO > rising[:-1]]
             fills[star] |= size[row] >= beyond.min(initial=np.inf)
     return fills
+
+
+@vector_kernel
+def _may_hold_fills(values: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """(n,) a quick first look: for nines, and for a value that is far above half of the `spread_bins`."""
+    suspect, step = np.zeros(len(values), np.bool_), max(1, values.shape[1] // _LEVEL_BINS)
+    for star in range(len(values)):
+        row = values[star]
+        top, found, dwarfed = largest_size(row), np.int32(0), 0
+        for nines in _NINES:
+            for i in range(len(row) if np.float32(nines) <= top else 0):
+                found |= np.int32(abs(row[i]) == np.float32(nines))
+        for value in row[::step]:
+            dwarfed += int(abs(value) <= top / _IMPOSSIBLE_RATIO) - int(abs(value) > top / _IMPOSSIBLE_RATIO)
+        suspect[star] = found > 0 or dwarfed >= 0
+    return suspect

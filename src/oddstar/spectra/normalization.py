@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.errors import InputError
-from oddstar.kernels import kernel
+from oddstar.kernels import kernel, vector_kernel
 from oddstar.spectra.spectra import Normalization
 
 # The continuum is a quadratic spline whose knots are 3% apart in wavelength. That is a single parabola over
@@ -62,7 +62,7 @@ def continuum(wavelength: Floats, flux: NDArray[Any]) -> NDArray[np.float32]:
     position *= pieces / position[-1]
     piece = np.minimum(position.astype(np.int64), pieces - 1)
     t = position - piece
-    basis = np.stack([(1 - t) ** 2 / 2, 0.5 + t * (1 - t), t**2 / 2], axis=1)
+    basis = np.stack([(1 - t) ** 2 / 2, 0.5 + t * (1 - t), t**2 / 2])
     fitted = np.empty(flux.shape, np.float32)
     _fit_continua(position, piece, basis, np.require(flux, np.float32, ["C", "W", "E"]), fitted)
     return fitted
@@ -78,6 +78,7 @@ def _fit_continua(
 ) -> None:
     places = (np.arange(_LEVELS_PER_PIECE * (piece[-1] + 1)) + 0.5) / _LEVELS_PER_PIECE
     starts = np.searchsorted(position, places - 0.5 / _LEVELS_PER_PIECE)
+    bounds = np.searchsorted(piece, np.arange(piece[-1] + 2))
     for star in range(len(flux)):
         used = np.isfinite(flux[star])
         levels = _local_medians(flux[star], starts)
@@ -85,10 +86,11 @@ def _fit_continua(
         if len(levels) == 0 or np.median(levels) <= 0:
             fitted[star] = np.nan
             continue
-        weight = np.interp(position, at, np.maximum(levels / np.median(levels), _LOWEST_LEVEL)) ** -2
+        weight = np.interp(position, at, np.maximum(levels / np.median(levels), _LOWEST_LEVEL))
+        weight = 1 / (weight * weight)
         for _ in range(_PASSES):
-            _fit_spline(piece, basis, flux[star], weight, used, fitted[star])
-            _clip_lines(piece, flux[star], fitted[star], used)
+            _fit_spline(bounds, basis, flux[star], weight, used, fitted[star])
+            _clip_lines(bounds, flux[star], fitted[star], used)
         lowest = np.array([levels[max(k - 1, 0) : k + 2].min() for k in range(len(levels))])
         floor = _FLOOR * np.interp(position, at, lowest)
         for i in range(len(piece)):
@@ -107,32 +109,40 @@ def _local_medians(flux: NDArray[np.float32], starts: NDArray[np.int64]) -> Floa
     return medians
 
 
-@kernel
+@vector_kernel
 def _fit_spline(
-    piece: NDArray[np.int64],
+    bounds: NDArray[np.int64],
     basis: Floats,
     flux: NDArray[np.float32],
     weight: Floats,
     used: NDArray[np.bool_],
     fitted: NDArray[np.float32],
 ) -> None:
-    size = piece[-1] + 3
+    """Piece k has the bins from ``bounds[k]`` to ``bounds[k + 1]``."""
+    size = len(bounds) + 1
     band = np.zeros((size, 3))  # band[k, d] is element (k, k + d) of the symmetric normal equations.
     solution = np.zeros(size)
     for k in range(size - 1):
         band[k, 0] += _STIFFNESS
         band[k + 1, 0] += _STIFFNESS
         band[k, 1] -= _STIFFNESS
-    for i in range(len(piece)):
-        if used[i]:
-            for a in range(3):
-                solution[piece[i] + a] += weight[i] * basis[i, a] * flux[i]
-                for b in range(a, 3):
-                    band[piece[i] + a, b - a] += weight[i] * basis[i, a] * basis[i, b]
+    for k in range(len(bounds) - 1):
+        aa = ab = ac = bb = bc = cc = af = bf = cf = 0.0
+        for i in range(np.uint64(bounds[k]), np.uint64(bounds[k + 1])):
+            a, b, c, share, value = basis[0, i], basis[1, i], basis[2, i], weight[i], np.float64(flux[i])
+            share, value = share if used[i] else 0.0, value if used[i] else 0.0
+            aa, ab, ac = aa + share * a * a, ab + share * a * b, ac + share * a * c
+            bb, bc, cc = bb + share * b * b, bc + share * b * c, cc + share * c * c
+            af, bf, cf = af + share * a * value, bf + share * b * value, cf + share * c * value
+        for row, sums in enumerate(((af, aa, ab, ac), (bf, bb, bc, 0.0), (cf, cc, 0.0, 0.0))):
+            solution[k + row] += sums[0]
+            for d in range(3):
+                band[k + row, d] += sums[d + 1]
     _solve_banded(band, solution)
-    for i in range(len(piece)):
-        k = piece[i]
-        fitted[i] = basis[i, 0] * solution[k] + basis[i, 1] * solution[k + 1] + basis[i, 2] * solution[k + 2]
+    for k in range(len(bounds) - 1):
+        first, second, third = solution[k], solution[k + 1], solution[k + 2]
+        for i in range(np.uint64(bounds[k]), np.uint64(bounds[k + 1])):
+            fitted[i] = basis[0, i] * first + basis[1, i] * second + basis[2, i] * third
 
 
 @kernel
@@ -151,19 +161,17 @@ def _solve_banded(band: Floats, values: Floats) -> None:
         values[k] /= band[k, 0]
 
 
-@kernel
+@vector_kernel
 def _clip_lines(
-    piece: NDArray[np.int64], flux: NDArray[np.float32], fitted: NDArray[np.float32], used: NDArray[np.bool_]
+    bounds: NDArray[np.int64], flux: NDArray[np.float32], fitted: NDArray[np.float32], used: NDArray[np.bool_]
 ) -> None:
     # The scatter is measured piece by piece, since noise can vary tenfold along a spectrum.
-    scatter = np.zeros(piece[-1] + 1)
-    count = np.zeros(piece[-1] + 1)
-    for i in range(len(piece)):
-        if used[i]:
-            scatter[piece[i]] += (np.float64(flux[i]) - fitted[i]) ** 2
-            count[piece[i]] += 1
-    for k in range(len(scatter)):
-        scatter[k] = np.sqrt(scatter[k] / count[k])
-    for i in range(len(piece)):
-        sigma = scatter[piece[i]]
-        used[i] = -_CLIP_BELOW * sigma <= np.float64(flux[i]) - fitted[i] <= _CLIP_ABOVE * sigma
+    for k in range(len(bounds) - 1):
+        square = count = 0.0
+        for i in range(np.uint64(bounds[k]), np.uint64(bounds[k + 1])):
+            offset = np.float64(flux[i]) - fitted[i]
+            square, count = square + (offset * offset if used[i] else 0.0), count + (1.0 if used[i] else 0.0)
+        sigma = np.sqrt(square / count)
+        for i in range(np.uint64(bounds[k]), np.uint64(bounds[k + 1])):
+            offset = np.float64(flux[i]) - fitted[i]
+            used[i] = (offset >= -_CLIP_BELOW * sigma) & (offset <= _CLIP_ABOVE * sigma)

@@ -14,6 +14,7 @@ from oddstar.errors import InputError
 from oddstar.tables.columns import Table
 from oddstar.tables.escapes import literal_name
 from oddstar.tables.spelling import SPREADSHEET_ERRORS, line_of
+from oddstar.threads import chunks
 
 MAX_LINE_CHARACTERS = 2**25
 MAX_COLUMNS = 5000
@@ -23,6 +24,7 @@ HEADER_ROWS = 50
 SEPARATORS = (";", "\t", "|", ",", " ")
 
 _BATCH_CELLS = 500_000
+_COUNTED_AT_ONCE = 2**20
 _BLANK = "-+=:| \t"
 
 # The module's own limit is too low for the header of an exported list of ids.
@@ -148,7 +150,9 @@ def _tidy_rows(data: bytes, layout: Layout, schema: Mapping[str, Any]) -> pl.Dat
 
 def count_lines(data: bytes) -> int:
     """How many line ends there are."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) or data.count(b"\r")
+    text = np.frombuffer(data, np.uint8)
+    found = (np.count_nonzero(text[some] == ord("\n")) for some in chunks(len(text), _COUNTED_AT_ONCE))
+    return int(sum(found)) or data.count(b"\r")
 
 
 def _records(text: str, layout: Layout, first_line: int, source: str) -> Iterator[tuple[int, list[str]]]:

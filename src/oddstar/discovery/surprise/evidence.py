@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from oddstar.discovery.observed import UNMEASURED
 from oddstar.discovery.surprise.filters import filter_bank
-from oddstar.kernels import vector_kernel
+from oddstar.kernels import largest_size, vector_kernel
 
 BLOCK = 64
 """Bins, or filters of a row, whose scatter is measured together."""
@@ -184,7 +184,7 @@ def _row_peaks(
     for star in range(len(sigma)):
         for row in range(len(price)):
             z = sigma[star, starts[row] : starts[row + 1]]
-            strongest, excess = np.float64(largest_square(z)), 0.0
+            strongest, excess = np.float64(largest_size(z) ** 2), 0.0
             for i in range(len(z) if strongest > price[row] else 0):
                 size = abs(z[i])
                 if (
@@ -197,15 +197,6 @@ def _row_peaks(
             peaks[1, star, row] = np.sqrt(
                 strongest + _FURTHER_PEAKS * (excess - max(strongest - price[row], 0.0))
             )
-
-
-@vector_kernel
-def largest_square(values: NDArray[np.float32]) -> np.float32:
-    # Floats that are not negative are ordered as their bits are, and a maximum of integers vectorizes.
-    bits, largest = values.view(np.int32), np.int32(0)
-    for i in range(len(bits)):
-        largest = max(largest, np.int32(bits[i] & np.int32(0x7FFFFFFF)))
-    return np.int32(largest).view(np.float32) ** 2
 
 
 def row_spreads(

@@ -15,11 +15,11 @@ from oddstar.discovery.surprise.comparison import (
     bank_arrays,
     fill_response,
 )
-from oddstar.discovery.surprise.evidence import largest_square, search_price
+from oddstar.discovery.surprise.evidence import search_price
 from oddstar.discovery.surprise.filters import filter_bank
 from oddstar.discovery.surprise.model import SurpriseModel
 from oddstar.discovery.surprise.prediction import ModelArrays, fit_star, subtract
-from oddstar.kernels import kernel
+from oddstar.kernels import kernel, largest_size
 
 LEAST_EVIDENCE = 6.0
 """A peak's squared significance exceeds the price of searching by this much, as noise seldom does."""
@@ -157,7 +157,7 @@ def _strongest(
         # Every filter that may stand for a peak: its evidence, how well it fits, its row and its place there.
         candidates = [(least, -1.0, 0, 0)]
         for row in range(len(price)):
-            if largest_square(z[starts[row] : starts[row + 1]]) - price[row] <= least:
+            if largest_size(z[starts[row] : starts[row + 1]]) ** 2 - price[row] <= least:
                 continue
             for i in range(starts[row + 1] - starts[row]):
                 at = starts[row] + i

@@ -20,6 +20,7 @@ _A, _E, _N = b"aen"
 _OPEN_ROUND, _CLOSE_ROUND, _OPEN_SQUARE, _CLOSE_SQUARE = b"()[]"
 _POWERS = np.array([float(10**exponent) for exponent in range(80)])
 _FULL = 10**17  # One more digit still fits in an int64; those after it are dropped.
+_SHORT = 16
 _UNSETTLED = -1
 
 
@@ -30,18 +31,17 @@ def read_arrays(
 
     Numbers are exact to two bits of a float64. If rows `may_differ` in length and do, they are `ragged`.
     """
-    texts = [cell or "" for cell in cells.to_list()]
-    bins = bins or len(next((items for items in map(_items, texts) if len(items) > 1), [""]))
+    encoded = cells.fill_null("").cast(pl.Binary).to_list()
+    bins = bins or len(next((items for items in map(_items, encoded) if len(items) > 1), [""]))
     check_bins(bins)
-    encoded = [text.encode() for text in texts]
     ends = np.cumsum([0, *map(len, encoded)])
-    if len(texts) * bins > 2**24 + ends[-1]:
+    if len(cells) * bins > 2**24 + ends[-1]:
         raise InputError(f"most rows from line {lines[0]} on lack the {bins} values of the first.")
-    values, settled = np.empty((len(texts), bins)), np.empty(len(texts), np.bool_)
+    values, settled = np.empty((len(cells), bins)), np.empty(len(cells), np.bool_)
     _parse(np.frombuffer(b"".join(encoded), np.uint8), ends, values, settled)
     rows = list(values)
     for row in np.flatnonzero(~settled).tolist():
-        items = _items(texts[row])
+        items = _items(encoded[row])
         empty = len(items) == 1 and items[0].lower() in MISSING_NUMBER
         if len(items) != bins and not empty and not may_differ:
             raise InputError(
@@ -56,8 +56,8 @@ def read_arrays(
     return values if all(len(row) == bins for row in rows) else ragged(rows)
 
 
-def _items(cell: str) -> list[str]:
-    inner = cell.strip()
+def _items(cell: bytes) -> list[str]:
+    inner = cell.decode().strip()
     if inner[:1] + inner[-1:] in ("[]", "()"):
         inner = inner[1:-1]
     return [item.strip() for item in inner.split(",")] if "," in inner else inner.split() or [""]
@@ -96,6 +96,13 @@ def _parse(
 @inline_kernel
 def _number(text: Text, at: int, end: int) -> tuple[float, int]:
     """The number at `at`, and where it ends."""
+    if at + _SHORT < end and text[np.uintp(at + 1)] == _POINT and 0 <= text[np.uintp(at)] - _ZERO <= 9:
+        # As nearly all of a normalized spectrum's numbers are written, which needs fewer questions.
+        whole, stop = text[np.uintp(at)] - _ZERO, at + 2
+        while 0 <= text[np.uintp(stop)] - _ZERO <= 9 and stop < at + _SHORT:
+            whole, stop = whole * 10 + (text[np.uintp(stop)] - _ZERO), stop + 1
+        if text[np.uintp(stop)] == _COMMA:
+            return whole / _POWERS[np.uintp(stop - at - 2)], stop
     if at + 3 <= end and text[np.uintp(at)] | _LOWER == _N:
         is_nan = text[at + 1] | _LOWER == _A and text[at + 2] | _LOWER == _N
         return np.nan, at + 3 if is_nan else _UNSETTLED

@@ -109,18 +109,22 @@ def _blocks(start: bytes, blocks: Iterator[bytes], header: Header) -> Iterator[p
     """The cells, a block of whole lines at a time."""
     names = [f"column {name}" if header.bare else name for name in header.names]  # A row may read "1 2".
     layout, line = Layout(header.separator, names, header.line), header.line
-    data = start[header.offset :]
-    for block in chain(blocks, [b""]):
+    rest = b""
+    for block in chain([start[header.offset :]], blocks, [None]):
+        if block is None:
+            data = rest
         # A carriage return at the very end may be half of a line end.
-        cut = ((data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)) if block else len(data)
-        if len(data) - (data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1) > MAX_LINE_BYTES:
+        elif cut := block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1:
+            data, rest = rest + memoryview(block)[:cut], block[cut:]
+        else:
+            data, rest = b"", rest + block
+        if len(rest) > MAX_LINE_BYTES:
             raise InputError(f"a line is longer than {MAX_LINE_BYTES // 2**20} MiB, the limit.")
-        table = cut_rows(data[:cut], layout, line)
-        yield pl.DataFrame(dict(zip(header.keys, table.columns, strict=True)) | {_LINE: table.lines}).drop(
-            "", strict=False
-        )
-        if block:
-            line, data = line + count_lines(data[:cut]), data[cut:] + block
+        if data:
+            table = cut_rows(data, layout, line)
+            cells = dict(zip(header.keys, table.columns, strict=True)) | {_LINE: table.lines}
+            yield pl.DataFrame(cells).drop("", strict=False)
+            line += count_lines(data)
 
 
 def _describe(header: Header) -> Rows:

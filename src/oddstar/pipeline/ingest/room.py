@@ -34,8 +34,18 @@ def check_before_reading(
     total = sum(source.size for source in sources)
     if total < _WORTH_A_LOOK:
         return
+    sample = shuffled(sources)[:_SAMPLED_FILES]
+    try:
+        _check_by(sample[:1], total, root, reading, settings)
+    except InputError:  # One file may be richer than the rest.
+        _check_by(sample, total, root, reading, settings)
+
+
+def _check_by(
+    sample: Sequence[Input], total: int, root: Path, reading: ReadPlan, settings: BuildSettings
+) -> None:
     seen = stars = arrays = 0.0
-    for source in shuffled(sources)[:_SAMPLED_FILES]:
+    for source in sample:
         with suppress(InputError):  # Reading will name the file.
             batches = list(islice(prepare_source(reading, source), 1 if is_large(source) else None))
             packing = 1 if isinstance(source, InMemory) else _LOOSEST_PACKING
@@ -69,11 +79,11 @@ def check_room(
             f"{size} {decimal(int(memory))} of memory, and this computer has {decimal(int(installed))}. "
             f"Choose a narrower `window=`{fewer}."
         )
-    if 2 * memory > installed:
-        warn(f"Note: {size} {decimal(int(memory))} of memory, and may take more than this computer has.")
     disk, free = unwritten + 2 * stars * forest.trees, shutil.disk_usage(root).free
     if disk > free:
         raise InputError(
             f"{size} {decimal(int(disk))} more on disk, and {root.parent} has {decimal(int(free))} free. "
             "Make room, build elsewhere, or choose a narrower `window=` or a higher `min_snr=`."
         )
+    if 2 * memory > installed:
+        warn(f"Note: {size} {decimal(int(memory))} of memory, and may take more than this computer has.")
