@@ -65,7 +65,14 @@ class Stretch:
 
 @cache
 def _possible_lines(sign: int) -> list[Line]:
-    return [line for line in NAMED if line.sign != -sign]
+    return sorted((line for line in NAMED if line.sign != -sign), key=lambda line: line.wavelength)
+
+
+@cache
+def _candidates(sign: int, resolved: bool) -> tuple[list[Line], list[Line]]:
+    """The lines that a peak may be, and those of them whose wavelengths are known exactly."""
+    lines = [line for line in _possible_lines(sign) if resolved or line.name not in _WEAK]
+    return lines, [line for line in lines if not line.approximate]
 
 
 def _name(line: Line) -> str:
@@ -128,9 +135,9 @@ def _line_at(places: Places, peak: Peak, kind: Kind) -> str | None:
     line = None
     if kind not in BROAD:
         resolved = resolution < _LINE_WITHIN and places.is_narrow(peak)
-        lines = [line for line in _possible_lines(peak.sign) if resolved or line.name not in _WEAK]
+        lines, exact = _candidates(peak.sign, bool(resolved))
         within = max(_LINE_WITHIN, resolution / 2)
-        line = nearest_line(center, max(width / 2, within), [line for line in lines if not line.approximate])
+        line = nearest_line(center, max(width / 2, within), exact)
         line = line or nearest_line(center, float(np.clip(width / 4, within, 2 * within)), lines)
     if line or (peak.sigma > 0 and kind == "emission") or (places.is_narrow(peak) and resolution < _NEARBY):
         return _name(line) if line else None

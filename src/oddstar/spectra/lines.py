@@ -1,7 +1,9 @@
 """Spectral features that users know by name. Wavelengths are in vacuum nm."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,12 @@ BY_IMPORTANCE = sorted(LINES, key=lambda line: (line.wavelength not in CA_TRIPLE
 
 
 def nearest_line(wavelength: float, within: float, among: Sequence[Line] = LINES) -> Line | None:
-    """The named feature closest to a wavelength, or None if it is more than `within` nm away."""
-    line = min(among, key=lambda line: abs(line.wavelength - wavelength))
+    """The named feature closest to a wavelength, or None if it is more than `within` nm away.
+
+    The lines are in order of wavelength.
+    """
+    key = attrgetter("wavelength")
+    above = bisect_left(among, wavelength, key=key)
+    below = bisect_left(among, among[max(above - 1, 0)].wavelength, key=key)  # The first of its equals.
+    line = min(among[below : above + 1], key=lambda line: abs(line.wavelength - wavelength))
     return line if abs(line.wavelength - wavelength) <= within else None

@@ -1,5 +1,6 @@
 """The large arrays of an atlas, memory-mapped in parts of consecutive stars."""
 
+import mmap
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -15,6 +16,8 @@ FLUX_ERROR = "flux_error.npy"
 WAVELENGTH = "wavelength.npy"
 LEAF_COUNTS = "counts.npy"
 DROPPED = "dropped.parquet"
+
+_FEW = 0.125  # Of an array's rows.
 
 OpenArray = Callable[[Path], NDArray[Any]]
 
@@ -107,6 +110,7 @@ def gather(arrays: Iterable[NDArray[Any]], rows: NDArray[np.int64]) -> NDArray[A
     gathered, start = np.empty(0), 0
     for array in arrays:
         places = np.flatnonzero((rows >= start) & (rows < start + len(array)))
+        _announce(array, rows[places] - start)
         if len(places) == len(rows):
             return array[rows - start]
         if not len(gathered):
@@ -114,6 +118,21 @@ def gather(arrays: Iterable[NDArray[Any]], rows: NDArray[np.int64]) -> NDArray[A
         gathered[places] = array[rows[places] - start]
         start += len(array)
     return gathered
+
+
+def _announce(array: NDArray[Any], rows: NDArray[np.int64]) -> None:
+    """Have the system fetch a few rows of a mapped file all at once.
+
+    It would otherwise wait for each in turn, and read a hundred times as much around it.
+    """
+    file: Any = array
+    while isinstance(file, np.ndarray):
+        file = file.base
+    if sys.platform != "win32" and isinstance(file, mmap.mmap) and len(rows) < _FEW * len(array):
+        size = array.strides[0]
+        starts = array.ctypes.data - np.frombuffer(file, np.uint8).ctypes.data + size * np.sort(rows)
+        for start in starts.tolist():
+            file.madvise(mmap.MADV_WILLNEED, start - start % mmap.PAGESIZE, size + start % mmap.PAGESIZE)
 
 
 def gather_errors(parts: Sequence[Part | StoredPart], rows: NDArray[np.int64]) -> NDArray[np.float32] | None:

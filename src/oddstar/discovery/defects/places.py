@@ -42,6 +42,8 @@ _MOST_DRIFT = 3.0  # In units of the resolution.
 
 def observed_bin(wavelength: NDArray[np.float64], center: float, applied_velocity: float) -> int:
     """The bin of the wavelength at which a place in a shifted spectrum was observed."""
+    if not applied_velocity:
+        return round(center)
     at = wavelength[round(center)] * (1 + applied_velocity / SPEED_OF_LIGHT)
     right = min(max(int(wavelength.searchsorted(at)), 1), len(wavelength) - 1)
     return right - int(at - wavelength[right - 1] < wavelength[right] - at)
@@ -86,16 +88,15 @@ class Places:
     def at(self, center: float) -> float:
         """The wavelength of a place between bins."""
         below = min(max(int(center), 0), len(self.wavelength) - 2)
-        return float(
-            self.wavelength[below] + (center - below) * (self.wavelength[below + 1] - self.wavelength[below])
-        )
+        low, high = self.wavelength[below : below + 2].tolist()
+        return float(low + (center - below) * (high - low))
 
     def shape(self, peak: Peak) -> int:
         """From 0 for the narrowest peaks up to `BROAD`."""
         at = round(peak.center)
-        relative = peak.width / self.resolution[at]
+        relative = peak.width / self.resolution.item(at)
         if relative > _SHAPE_EDGES[-1] and peak.width > min(
-            _BROAD_SHARE * len(self.step), _BROAD_WIDTH / self.step[at]
+            _BROAD_SHARE * len(self.step), _BROAD_WIDTH / self.step.item(at)
         ):
             return self.BROAD
         return bisect_left(_SHAPE_EDGES, relative)
@@ -105,13 +106,13 @@ class Places:
 
     def is_unresolved(self, peak: Peak) -> bool:
         """Narrower than anything that came through the spectrograph."""
-        return bool(peak.width < _UNRESOLVED * self.resolution[round(peak.center)])
+        return bool(peak.width < _UNRESOLVED * self.resolution.item(round(peak.center)))
 
     def is_solitary(self, peak: Peak, observed: int) -> bool:
         """Whether a peak lies on a line or a band that is often odd by itself, in either frame."""
-        if self.shape(peak) == self.BROAD and peak.sigma < 0:
+        if peak.sigma < 0 and self.shape(peak) == self.BROAD:
             return any(band.low <= self.at(peak.center) <= band.high for band in MOLECULAR)
-        lines, reach = self._solitary[peak.sign], max(self.reach[observed], min(peak.width, 40) / 4)
+        lines, reach = self._solitary[peak.sign], max(self.reach.item(observed), min(peak.width, 40) / 4)
         return any(abs(line - peak.center) <= reach or abs(line - observed) <= reach for line in lines)
 
     def _within(self, bands: Iterable[Band]) -> NDArray[np.bool_]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
 
 from oddstar.discovery.defects.census import Census
 from oddstar.discovery.defects.places import DEFECT_KINDS, DefectKind, Places, observed_bin
@@ -81,24 +80,35 @@ def _by_place(places: Places, census: Census, star: Witness, peak: Peak, observe
         return DEFECT_KINDS[piled]
     if places.is_unresolved(peak) or places.is_solitary(peak, observed):
         return None
-    measured = star.variance < UNMEASURED
-    if not (measured[: max(peak.first - 1, 0)].any() and measured[peak.stop + 1 :].any()):
-        return "noisy end" if peak.stop - peak.first < _END_SHARE * len(measured) else None
+    bins, variance = len(star.variance), star.variance
+    if not (_measured(variance, 0, peak.first - 1, 1) and _measured(variance, peak.stop + 1, bins, 1)):
+        return "noisy end" if peak.stop - peak.first < _END_SHARE * bins else None
     # A continuum is least sure beside a gap, or beside another such fault.
-    sides = measured[max(peak.first - _GAP, 0) : peak.first], measured[peak.stop : peak.stop + _GAP]
-    beside_a_gap = min(side.sum() for side in sides) <= 2
+    beside_a_gap = not all(_measured(variance, at, at + _GAP, 3) for at in (peak.first - _GAP, peak.stop))
     return "normalization fault" if beside_a_gap and places.flat and not places.is_narrow(peak) else None
+
+
+@kernel
+def _measured(variance: NDArray[np.float32], first: int, stop: int, least: int) -> bool:
+    """Whether at least so many bins of a range are measured."""
+    for i in range(max(first, 0), min(stop, len(variance))):
+        least -= int(variance[i] < UNMEASURED)
+        if not least:
+            return True
+    return False
 
 
 def _by_shape(places: Places, star: Witness, peak: Peak) -> DefectKind | None:
     """The spectrograph smears all light, so only a fault is narrower than a line, or has a sharp edge."""
     # The core of a line that is expected may differ over less than the whole line's width.
-    if places.is_unresolved(peak._replace(width=2 * peak.width) if _changes_a_line(star, peak) else peak):
+    if places.is_unresolved(peak) and (
+        places.is_unresolved(peak._replace(width=2 * peak.width)) or not _changes_a_line(star, peak)
+    ):
         return _spike(peak)
-    resolution, narrow = places.resolution[round(peak.center)], places.is_narrow(peak)
+    resolution, narrow = places.resolution.item(round(peak.center)), places.is_narrow(peak)
     wings = peak.wings
     # A spike on a real feature is no edge of it.
-    residual = star.residual[wings] if narrow else median_filter(star.residual[wings], 5)
+    residual = star.residual[wings] if narrow else _median_of_five(star.residual[wings])
     step, height = _steepest(residual, star.variance[wings])
     if step * resolution > _STEEPEST * height:
         return _spike(peak) if narrow else "arm join"
@@ -106,6 +116,21 @@ def _by_shape(places: Places, star: Witness, peak: Peak) -> DefectKind | None:
         return None
     left = star.flux[peak.bins][star.variance[peak.bins] < UNMEASURED]
     return "bad pixel" if (left < _BLACK).any() and (left < 0.5).sum() <= resolution else None
+
+
+@kernel
+def _median_of_five(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The running median, with the ends mirrored."""
+    size = len(values)
+    padded, medians = np.empty(size + 4, np.float32), np.empty(size, np.float32)
+    for i in range(size + 4):
+        turn = (i - 2) % (2 * size)
+        padded[i] = values[min(turn, 2 * size - 1 - turn)]
+    for i in range(size):
+        a, b, c, d, e = padded[i], padded[i + 1], padded[i + 2], padded[i + 3], padded[i + 4]
+        one, other = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))  # The middle two of four.
+        medians[i] = min(max(e, min(one, other)), max(one, other))
+    return medians
 
 
 @kernel
