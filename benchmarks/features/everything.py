@@ -14,13 +14,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import httpx
 import numpy as np
 
 import oddstar
 from benchmarks.features import building
 from benchmarks.features.calls import Feature, features
-from benchmarks.portal.gestures import serving
+from benchmarks.portal.gestures import portal_client
 from benchmarks.processes import peak_memory, run
 from benchmarks.timing import print_table, timed
 from oddstar.simulate.survey import simulate
@@ -82,15 +81,7 @@ def by_python(atlas: Path, chosen: list[Feature]) -> Door:
 
 
 def by_portal(atlas: Path, chosen: list[Feature]) -> Door:
-    with serving(str(atlas), read_only=False) as (link, pid), peak_memory(pid) as peak:
-        url, token = link.split("#token=")
-        client = httpx.Client(
-            base_url=f"{url}api/", headers={"x-oddstar-token": token}, timeout=None, trust_env=False
-        )
-
-        def post(path: str, body: object) -> None:
-            client.post(path, json=body).raise_for_status()
-
+    with portal_client(atlas) as (post, peak):
         cells = {
             feature.name: twice(partial(post, *feature.request)) for feature in chosen if feature.request
         }

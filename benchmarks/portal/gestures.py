@@ -10,12 +10,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
+import httpx
 import numpy as np
 from playwright.sync_api import Browser
 
 import oddstar
-from benchmarks.processes import command
+from benchmarks.processes import command, peak_memory
 from benchmarks.timing import median_seconds, print_table
 from oddstar.analysis.pixels import Frame
 from oddstar.analysis.raster import Shading, draw
@@ -58,6 +60,16 @@ def serving(atlas: str, *, read_only: bool = True) -> Iterator[tuple[str, int]]:
             yield url, process.pid
         finally:
             process.terminate()
+
+
+@contextmanager
+def portal_client(atlas: Path) -> Iterator[tuple[Callable[[str, object], object], Callable[[], float]]]:
+    """A function that posts to the API of a writable portal, and one for its peak memory in GB."""
+    with serving(str(atlas), read_only=False) as (link, pid), peak_memory(pid) as peak:
+        url, token = link.split("#token=")
+        headers = {"x-oddstar-token": token}
+        with httpx.Client(base_url=f"{url}api/", headers=headers, timeout=None, trust_env=False) as client:
+            yield lambda path, body: client.post(path, json=body).raise_for_status(), peak
 
 
 def first_picture(browser: Browser, url: str) -> float:

@@ -76,7 +76,7 @@ def families(
     if not found:
         say("No star departs significantly from its prediction, so there are no families and no files.")
         return
-    rows = [(f.number, len(f), f.median_surprise, f.source_id[0].item(), f.description) for f in found]
+    rows = [(f.number, len(f), f.median_surprise, f.source_id.item(0), f.description) for f in found]
     print_table(pl.DataFrame(rows, ["family", "stars", "surprise", "typical_star", "oddity"], orient="row"))
     if out:
         members = pl.concat(

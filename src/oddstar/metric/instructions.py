@@ -13,8 +13,6 @@ from oddstar.metric import sampling
 
 LANES = 16
 """Integers that `add_lanes` and `running_sum` take in one step."""
-BYTES = 512
-"""Bytes that `unequal_bytes` compares."""
 
 mix = kernel(sampling.mix)
 
@@ -51,6 +49,11 @@ def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, offset: Any, co
     data = context.make_array(kind)(context, builder, array).data
     lanes = ir.VectorType(context.get_data_type(kind.dtype), count)
     return builder.bitcast(builder.gep(data, [offset]), lanes.as_pointer())
+
+
+def _in_all_lanes(builder: Any, value: Any, kind: Any) -> Any:
+    first = builder.insert_element(ir.Constant(kind, None), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, kind.count), None))
 
 
 @intrinsic
@@ -98,32 +101,22 @@ def at_most(typing_context: Any, values: Any, start: Any, limit: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         tested = builder.load(_lanes_at(context, builder, values, arguments[0], arguments[1], 64), align=1)
-        first = builder.insert_element(ir.Constant(tested.type, None), arguments[2], cgutils.int32_t(0))
-        limits = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, 64), None))
+        limits = _in_all_lanes(builder, arguments[2], tested.type)
         return builder.bitcast(builder.fcmp_ordered("<=", tested, limits), ir.IntType(64))
 
     return types.uint64(values, types.int64, values.dtype), generate
 
 
 @intrinsic
-def unequal_bytes(typing_context: Any, a: Any, a_start: Any, b: Any, b_start: Any) -> Any:
-    """In how many places the runs of `BYTES` bytes differ that begin at ``a.flat[a_start]`` and in `b`."""
+def bit_of_each(typing_context: Any, values: Any, start: Any, bit: Any) -> Any:
+    """A uint64 whose bit i is the given `bit` of ``values.flat[start + i]``, for integers."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        runs = (
-            _lanes_at(context, builder, a, arguments[0], arguments[1], 32),
-            _lanes_at(context, builder, b, arguments[2], arguments[3], 32),
-        )
-        equal = ir.Constant(ir.VectorType(cgutils.int8_t, 32), None)
-        for step in range(BYTES // 32):
-            first, second = (builder.load(builder.gep(run, [cgutils.int32_t(step)]), align=1) for run in runs)
-            equal = builder.add(equal, builder.zext(builder.icmp_unsigned("==", first, second), equal.type))
-        wide = builder.zext(equal, ir.VectorType(cgutils.int32_t, 32))
-        kind = ir.FunctionType(cgutils.int32_t, [wide.type])
-        total = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.add.v32i32")
-        return builder.sub(cgutils.int32_t(BYTES), builder.call(total, [wide]))
+        tested = builder.load(_lanes_at(context, builder, values, arguments[0], arguments[1], 64), align=1)
+        shifted = builder.lshr(tested, _in_all_lanes(builder, arguments[2], tested.type))
+        return builder.bitcast(builder.trunc(shifted, ir.VectorType(ir.IntType(1), 64)), ir.IntType(64))
 
-    return types.int32(a, types.int64, b, types.int64), generate
+    return types.uint64(values, types.int64, values.dtype), generate
 
 
 @intrinsic

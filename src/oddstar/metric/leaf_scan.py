@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddstar.kernels import borrowing_kernel, kernel, read_only
-from oddstar.metric.instructions import BYTES, unequal_bytes
+from oddstar.metric.instructions import bit_of_each, count_bits
 from oddstar.progress import Advance
 from oddstar.threads import chunks, map_threads
 
 ROW_BITS = 40
 """A candidate is one integer, ``differing trees << ROW_BITS | row``, so that ties go to the lower row."""
 _STARS = 32_768
-_IN_CACHE = 32
+_IN_CACHE = 96
+_LOW_BITS = 4
 
 
 def no_candidates(queries: NDArray[np.uint16], k: int) -> NDArray[np.int64]:
@@ -45,7 +46,8 @@ def search(
     queries = np.array(queries, np.uint16, order="C")
 
     def search_block(block: tuple[int, NDArray[np.uint16]]) -> NDArray[np.int64]:
-        leaves, found = read_only(block[1], np.uint16), no_candidates(queries, k)
+        # Only stars that beat the best so far can matter, however many blocks that has seen.
+        leaves, found = read_only(block[1], np.uint16), best[:, -1:].repeat(k, axis=1)
         _scan(leaves, block[0], queries, found)
         return found
 
@@ -59,43 +61,50 @@ def search(
 def _scan(
     leaves: NDArray[np.uint16], first_row: int, queries: NDArray[np.uint16], found: NDArray[np.int64]
 ) -> None:
-    """The leaves' low bytes compare faster, and rule out nearly all stars."""
-    width = -(-queries.shape[1] // BYTES) * BYTES
-    query_bytes, star_bytes = (
-        np.zeros((len(queries), width), np.uint8),
-        np.zeros((_IN_CACHE, width), np.uint8),
-    )
-    _low_bytes(queries, query_bytes)
+    """The leaves' lowest bits compare faster, and rule out nearly all stars."""
+    words = -(-queries.shape[1] // 64)
+    query_bits = np.empty((words, _LOW_BITS, len(queries)), np.uint64)
+    star_bits, at_least = np.empty((words, _LOW_BITS, _IN_CACHE), np.uint64), np.empty(_IN_CACHE, np.int64)
+    padded = np.zeros(64 * words, np.uint16)
+    _low_bits(queries, padded, query_bits)
     for first in range(0, len(leaves), _IN_CACHE):
         group = leaves[first : first + _IN_CACHE]
-        _low_bytes(group, star_bytes)
-        _sift(group, star_bytes, first_row + first, queries, query_bytes, found)
+        _low_bits(group, padded, star_bits)
+        _sift(group, star_bits, first_row + first, queries, query_bits, at_least, found)
 
 
-@kernel
-def _low_bytes(leaves: NDArray[np.uint16], out: NDArray[np.uint8]) -> None:
+@borrowing_kernel
+def _low_bits(leaves: NDArray[np.uint16], padded: NDArray[np.uint16], bits: NDArray[np.uint64]) -> None:
+    """Fill (words, _LOW_BITS, stars) `bits`. A word holds one bit of a star's leaves in 64 trees."""
     for star in range(len(leaves)):
         for tree in range(leaves.shape[1]):
-            out[star, tree] = leaves[star, tree]
+            padded[tree] = leaves[star, tree]
+        for word in range(len(bits)):
+            for bit in range(_LOW_BITS):
+                bits[word, bit, star] = bit_of_each(padded, 64 * word, np.uint16(bit))
 
 
 @borrowing_kernel
 def _sift(
     leaves: NDArray[np.uint16],
-    star_bytes: NDArray[np.uint8],
+    star_bits: NDArray[np.uint64],
     first_row: int,
     queries: NDArray[np.uint16],
-    query_bytes: NDArray[np.uint8],
+    query_bits: NDArray[np.uint64],
+    at_least: NDArray[np.int64],
     found: NDArray[np.int64],
 ) -> None:
-    width = star_bytes.shape[1]
     for q in range(len(queries)):
+        at_least.fill(0)
+        for word in range(len(star_bits)):
+            own, theirs = query_bits[word, :, q], star_bits[word]
+            a, b, c, d = own[0], own[1], own[2], own[3]
+            for star in range(len(at_least)):
+                unequal = (a ^ theirs[0, star]) | (b ^ theirs[1, star])
+                at_least[star] += count_bits(unequal | (c ^ theirs[2, star]) | (d ^ theirs[3, star]))
         worst = found[q, -1] >> ROW_BITS
         for star in range(len(leaves)):
-            at_least = 0
-            for at in range(0, width, BYTES):
-                at_least += unequal_bytes(star_bytes, star * width + at, query_bytes, q * width + at)
-            if at_least < worst:
+            if at_least[star] < worst:
                 candidate = _differing(leaves[star], queries[q]) << ROW_BITS | (first_row + star)
                 if candidate < found[q, -1]:
                     insert(found[q], candidate)

@@ -12,6 +12,8 @@ from oddstar.errors import InputError
 
 MAX_ID_LENGTH = 500
 
+_SLIGHT_WASTE, _WASTE_PER_ID = 2**25, 100  # Bytes.
+
 # DR3 kept EDR3's ids. '123 and ="123" are the two ways to keep a number as text in a spreadsheet.
 _DRESSED_NUMBER = r"""^(?:(?i:gaia[\s_]*e?dr\s?RELEASE)[\s_]*([0-9]+)|'([0-9]+)|="([0-9]+)")$"""
 _OTHER_RELEASE = r"^(?i:gaia[\s_]*dr\s?[0-9])[\s_]*[0-9]+$"
@@ -24,7 +26,7 @@ _LOST = "digits may have been lost. Save the ids as integers or text, such as 'G
 def parse_ids(values: Any, lines: pl.Series | None = None) -> NDArray[Any]:
     """`id_series` in NumPy, where each text id takes the room of the longest."""
     ids = id_series(values, lines=lines)
-    return np.require(ids_to_numpy(ids), requirements="W")
+    return np.require(ids_to_numpy(ids), str if ids.dtype == pl.String else None, "W")
 
 
 def id_series(
@@ -86,8 +88,19 @@ def id_series(
 
 
 def ids_to_numpy(ids: pl.Series) -> NDArray[Any]:
-    """A column of ids as an int64 or a text array, never an array of objects."""
-    return ids.to_numpy().astype(str) if ids.dtype == pl.String else ids.to_numpy()
+    """A column of ids as an int64 or a text array.
+
+    There each id takes the room of the longest. If that would waste a great deal, they are Python strings.
+    """
+    if ids.dtype != pl.String:
+        return ids.to_numpy()
+    lengths = ids.str.len_chars().to_numpy()
+    wasted = 4 * np.sum(lengths.max(initial=0) - lengths, dtype=np.int64)
+    return (
+        ids.to_numpy()
+        if wasted > max(_SLIGHT_WASTE, _WASTE_PER_ID * len(ids))
+        else ids.to_numpy().astype(str)
+    )
 
 
 def same_ids(given: pl.Series, present: pl.Series) -> pl.Series:

@@ -40,7 +40,7 @@ def digest(*things: Any) -> str:
     """A short hash of arrays and JSON values."""
     hasher = hashlib.sha256()
     for thing in things:
-        is_array = isinstance(thing, np.ndarray)
+        is_array = isinstance(thing, np.ndarray) and thing.dtype != object
         hasher.update(thing.tobytes() if is_array else to_json(thing, sort_keys=True).encode())
         hasher.update(b"\0")
     return hasher.hexdigest()[:16]
