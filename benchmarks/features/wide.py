@@ -15,11 +15,10 @@ from oddstar.simulate.survey import simulate
 
 
 def write_wide(path: Path, stars: int, bins: int, seed: int) -> None:
-    """Each simulated star's own lines, repeated at uneven stretches so that they make no ripple."""
+    """Each simulated star is pieced together from random runs of its own spectrum, with white noise."""
     clean, rng = simulate(stars, seed, noise=False), np.random.default_rng(seed)
-    own = clean.flux.shape[1]
-    steps = rng.uniform(0.7, 1.3, bins // 500 + 1).repeat(500)[:bins]
-    source = np.abs(np.cumsum(steps) % (2 * own - 2) - (own - 1)).round().astype(int)
+    ends = np.sort(rng.integers(clean.flux.shape[1], size=(bins // 100, 2)))
+    source = np.concatenate([np.arange(*run)[:: rng.choice([-1, 1])] for run in ends])[:bins]
     error = clean.flux_error.take(source, axis=1)
     flux = clean.flux.take(source, axis=1) + error * rng.standard_normal(error.shape, np.float32)
     wavelength = 400 * np.exp(5e-6 * np.arange(bins))

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _BITS_OF_INFINITY = 0x7F800000
 _IMPORT = re.compile(r"^(?:from|import) ([\w.]+)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
@@ -109,6 +109,6 @@ def read_only(array: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An unfilled array that starts a cache line. NumPy's do not, so rows of one line would each take two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -room.ctypes.data % _CACHE_LINE
+    room = np.empty(size + CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % CACHE_LINE
     return room[start : start + size].view(dtype).reshape(shape)

@@ -48,6 +48,14 @@ def test_fitted_stars_keep_their_places(star_map):
     assert np.array_equal(place(star_map, star_map.leaves).xy, star_map.xy)
 
 
+def test_a_map_saved_without_its_poor_places_finds_the_same_ones(star_map, leaves, placed, tmp_path):
+    star_map.save(tmp_path)
+    (tmp_path / "poor.npy").unlink()
+    searched = place(StarMap.load(tmp_path), leaves)
+    assert placed.poor[:FITTED].any()
+    assert np.array_equal(searched.xy, placed.xy) and np.array_equal(searched.poor, placed.poor)
+
+
 def test_a_stars_place_depends_on_that_star_alone(star_map, leaves, placed, tmp_path):
     star_map.save(tmp_path)
     for rows in ([1999], np.arange(1800, 1500, -1)):

@@ -15,7 +15,16 @@ from oddstar.pipeline.run import build_atlas
 from oddstar.spectra.preparation import NO_FLUX, NOT_NORMALIZED, TOO_MANY_GAPS, fill_gaps
 from oddstar.spectra.spectra import Origin
 from oddstar.store.stars import Stars
-from tests.pipeline.builds import assert_same_stars, bare, build, save, save_catalog, save_split, survey
+from tests.pipeline.builds import (
+    assert_same_stars,
+    bare,
+    build,
+    redone,
+    save,
+    save_catalog,
+    save_split,
+    survey,
+)
 
 
 def test_gaia_spectra_get_the_papers_window_and_source_of_snr(simulated_atlas_path):
@@ -24,6 +33,17 @@ def test_gaia_spectra_get_the_papers_window_and_source_of_snr(simulated_atlas_pa
     assert (stars.info()["snr_source"], stars.info()["min_snr"]) == ("rv_expected_sig_to_noise", 50)
     np.testing.assert_array_equal(stars.column("snr"), stars.column("rv_expected_sig_to_noise"))
     assert stars.origin.simulated and not stars.gaia_ids
+
+
+def test_text_ids_give_the_same_atlas_when_they_are_too_uneven_for_a_fixed_width(tmp_path, monkeypatch):
+    spectra = replace(survey(), source_id=np.array(["x" * 500, *(f"star {row}" for row in range(119))]))
+    fixed = build(spectra, tmp_path / "fixed")
+    assert fixed.source_id.dtype.kind == "U"
+    monkeypatch.setattr("oddstar.spectra.ids._SLIGHT_WASTE", 0)
+    uneven = build(spectra, tmp_path / "uneven")
+    assert uneven.source_id.dtype == object
+    assert_same_stars(fixed, uneven)
+    assert not redone(build(spectra, tmp_path / "uneven"))
 
 
 def test_weirdness_and_neighbors_equal_those_of_the_full_distance_matrix(tmp_path, monkeypatch):

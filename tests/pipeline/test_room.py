@@ -1,5 +1,6 @@
 """A build that cannot fit says so first, and one that is published is on the disk."""
 
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -42,6 +43,18 @@ def test_a_build_that_needs_over_half_of_the_memory_is_warned(tmp_path, monkeypa
     monkeypatch.setattr(room.psutil, "swap_memory", lambda: SimpleNamespace(total=0))
     build(survey(60), tmp_path)
     assert "need at least 138.0 kB of memory, and may take more" in capsys.readouterr().err
+
+
+def test_a_disk_that_fails_while_later_spectra_are_read_fails_the_build(tmp_path, monkeypatch):
+    def failing(path):
+        monkeypatch.undo()  # The system tells of a lost write only once.
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(stages, "_SYNCED_AT_ONCE", 0)
+    monkeypatch.setattr(stages, "sync", failing)
+    with pytest.raises((OSError, InputError), match="Input/output error"):
+        build(survey(60), tmp_path / "atlas")
+    assert not (tmp_path / "atlas" / "manifest.json").exists()
 
 
 def test_every_file_is_synced_before_the_manifest_names_it(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddstar.errors import InputError
-from oddstar.spectra.ids import id_series, parse_ids
+from oddstar.spectra.ids import id_series, ids_to_numpy, parse_ids
 
 ID = 4296238438875177601
 
@@ -75,3 +75,10 @@ def test_an_id_that_went_through_a_float_is_refused(value):
 def test_a_refusal_names_the_file_the_line_and_the_value(values, message):
     with pytest.raises(InputError, match=message):
         id_series(values, source="list.csv", lines=[2, 9])
+
+
+def test_one_long_id_does_not_give_a_hundred_thousand_others_its_length():
+    ids = pl.Series([f"star {number}" for number in range(100_000)])
+    with_long = ids_to_numpy(pl.concat([ids, pl.Series(["x" * 500])]))
+    assert with_long.nbytes < ids_to_numpy(ids).nbytes
+    assert with_long.tolist() == [*ids, "x" * 500]

@@ -96,7 +96,7 @@ def place(star_map: StarMap, leaves: NDArray[np.uint16]) -> Placement:
 def _is_poor(
     star_map: StarMap, graph: Graph, xy: NDArray[np.float32], nearest_distance: NDArray[np.float32]
 ) -> NDArray[np.bool_]:
-    rows, weight = (values.reshape(len(xy), -1) for values in (graph.neighbor, graph.weight))
+    rows, weight = graph.neighbor.reshape(len(xy), -1), graph.weight.reshape(len(xy), -1)
     far = np.hypot(*(star_map.xy[rows] - xy[:, None]).T).T > _FAR
     torn = (weight * far).sum(axis=1) > weight.sum(axis=1) / 2
     return np.asarray(torn | (nearest_distance > star_map.reach))

@@ -19,6 +19,7 @@ from oddstar.threads import TaskMap, chunks, map_chunks, map_threads, thread_cou
 
 _ACCURACY_ROWS = 3000
 _CHECKED_AT_ONCE = 128
+_SPARE_BYTES = 2**26
 
 
 def train_forest(
@@ -69,7 +70,7 @@ def _train_trees(
     drawn = (generator(seed, f"bootstrap {number}").integers(rows, size=rows) for number in numbers)
     weights = np.array([np.bincount(sample, minlength=rows) for sample in drawn], np.uint8)
     tried = max(1, int(settings.max_features * bins))
-    spare = new_histograms(pretext, histograms_at_once(pretext))
+    spare = new_histograms(pretext, histograms_at_once(pretext, _SPARE_BYTES))
     trees = [
         grow_tree(
             pretext,

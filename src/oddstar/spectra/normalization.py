@@ -130,7 +130,7 @@ def _fit_spline(
         aa = ab = ac = bb = bc = cc = af = bf = cf = 0.0
         for i in range(np.uint64(bounds[k]), np.uint64(bounds[k + 1])):
             a, b, c, share, value = basis[0, i], basis[1, i], basis[2, i], weight[i], np.float64(flux[i])
-            share, value = share if used[i] else 0.0, value if used[i] else 0.0
+            share, value = share if used[i] else 0.0, value if used[i] else np.float64(0)
             aa, ab, ac = aa + share * a * a, ab + share * a * b, ac + share * a * c
             bb, bc, cc = bb + share * b * b, bc + share * b * c, cc + share * c * c
             af, bf, cf = af + share * a * value, bf + share * b * value, cf + share * c * value

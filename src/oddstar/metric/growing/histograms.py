@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.kernels import aligned, borrowing_kernel, kernel
+from oddstar.kernels import CACHE_LINE, aligned, borrowing_kernel, kernel
 from oddstar.metric.growing.pretext import BLOCK, BUCKETS, Counts, Pretext
 from oddstar.metric.instructions import LANES, add_lanes, prefetch
 
@@ -18,6 +18,7 @@ _ROWS_AT_ONCE = 512
 _ROOT_BINS = 8
 """Bins whose counts for `LANES` trees fit the fastest cache."""
 _BYTES_AT_ONCE = 2**27
+_CACHED_BYTES = 2**23
 
 
 def new_histograms(pretext: Pretext, count: int) -> Histogram:
@@ -25,9 +26,9 @@ def new_histograms(pretext: Pretext, count: int) -> Histogram:
     return aligned((count, pretext.bucket.shape[1], BUCKETS), f"u{2 * pretext.order.itemsize}")
 
 
-def histograms_at_once(pretext: Pretext) -> int:
+def histograms_at_once(pretext: Pretext, room: int = _BYTES_AT_ONCE) -> int:
     """As many as `count_roots` can make, or fewer if the spectra are very wide."""
-    return min(LANES, max(1, _BYTES_AT_ONCE // new_histograms(pretext, 1).nbytes))
+    return min(LANES, max(1, room // new_histograms(pretext, 1).nbytes))
 
 
 def count_roots(pretext: Pretext, weights: NDArray[np.uint8]) -> Histogram:
@@ -90,9 +91,14 @@ def count_rows(
 def _count_blocks(words: NDArray[np.uint64], blocks: Histogram, rows: Counts, changes: Histogram) -> None:
     # The row to fetch early may belong to a later block.
     early_block, early = divmod(_ROWS_AHEAD, len(rows))
+    # Counts are touched in no order, so if no cache holds them, each row fetches some of the next block's.
+    line = CACHE_LINE // blocks.itemsize
+    share = min(-(-blocks.shape[1] // line // len(rows)), BLOCK) * line * (blocks.nbytes > _CACHED_BYTES)
     for block in range(len(blocks)):
-        counts = blocks[block]
+        counts, following = blocks[block], (block + 1) * blocks.shape[1]
         for at, row in enumerate(rows):
+            for offset in range(at * share, min((at + 1) * share, blocks.shape[1]), line):
+                prefetch(blocks, following + offset)
             prefetch(words, rows[early] * words.shape[1] + early_block * (BLOCK // 8))
             early_block, early = (early_block, early + 1) if early + 1 < len(rows) else (early_block + 1, 0)
             change = changes[at]

@@ -113,7 +113,7 @@ def _walk_bucket(
     real_end, fake_end = np.int64(below[0, bucket + 1]), np.int64(below[1, bucket + 1])
     order, rank = pretext.order[feature], pretext.rank[feature]
     found = previous = np.int64(-1)
-    inside, stop = np.empty(_STRIDE, np.uint32), np.int64(pretext.edges[feature, bucket + 1])
+    inside, stop = np.empty(_STRIDE, np.uint32), int(np.int64(pretext.edges[feature, bucket + 1]))
     for start in range(np.int64(pretext.edges[feature, bucket]), stop, _STRIDE):
         ceiling = max(
             _exact_gain(real_end, fake_left, real, fake), _exact_gain(real_left, fake_end, real, fake)
