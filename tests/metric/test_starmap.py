@@ -1,3 +1,6 @@
+import sys
+from unittest.mock import MagicMock
+
 import numpy as np
 import pytest
 
@@ -20,7 +23,10 @@ def placed(star_map, leaves):
     return place(star_map, leaves)
 
 
-def test_the_graph_and_map_match_umap_learns(leaves, differing, star_map, placed):
+def test_the_graph_and_map_match_umap_learns(leaves, differing, star_map, placed, monkeypatch):
+    # Given distances, umap-learn needs no search for neighbors, whose import would compile for 40 seconds.
+    for module in ("pynndescent", "pynndescent.distances", "pynndescent.sparse"):
+        monkeypatch.setitem(sys.modules, module, MagicMock())
     import umap
 
     distance = (differing / leaves.shape[1]).astype(np.float32)

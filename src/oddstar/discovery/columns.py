@@ -10,6 +10,9 @@ from oddstar.discovery.defects.places import DEFECT_KINDS
 from oddstar.discovery.examining import examine
 from oddstar.discovery.model import DiscoveryModel
 from oddstar.discovery.observed import batch_size, observe
+from oddstar.discovery.rarity import distances
+from oddstar.discovery.surprise.local_models import FOLDS
+from oddstar.discovery.surprise.model import SurpriseModel
 from oddstar.discovery.tails import as_sigma
 from oddstar.discovery.velocities.correlation import Velocities, measure_velocities
 from oddstar.discovery.verdicts import POSSIBLE, judge
@@ -18,6 +21,7 @@ from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.threads import map_chunks
 
 _TEXTS = ("verdict", "feature_kind", "defects")
+_GUESSED_BINS, _GUESSED_AT_ONCE = 64, 2048
 _SEEN = 0.25  # The least correlation that gives a velocity.
 
 
@@ -27,8 +31,10 @@ def discovery_columns(model: DiscoveryModel, spectra: PreparedSpectra) -> dict[s
     Scores are in sigma by the survey's own distribution. A star's values depend on it and the model alone.
     """
 
+    order = _alike_together(model.cleaner.model, spectra.flux)
+
     def columns(rows: slice) -> dict[str, Any]:
-        examined = examine(model, spectra.take(rows))
+        examined = examine(model, spectra.take(order[rows]))
         findings = judge(model, examined)
         stretch = 1 + examined.cleaned.shift / SPEED_OF_LIGHT
         kinds = ({fault.kind for fault in one.faults} for one in findings)
@@ -41,12 +47,27 @@ def discovery_columns(model: DiscoveryModel, spectra: PreparedSpectra) -> dict[s
         }
 
     parts = map_chunks(columns, len(spectra), batch_size(spectra.flux))
+    back = np.argsort(order)
     return {
-        name: pl.Series(name, [text for part in parts for text in part[name]], pl.String)
+        name: pl.Series(name, [text for part in parts for text in part[name]], pl.String).gather(back)
         if name in _TEXTS
-        else np.concatenate([part[name] for part in parts])
+        else np.concatenate([part[name] for part in parts])[back]
         for name in parts[0]
     }
+
+
+def _alike_together(model: SurpriseModel, flux: NDArray[np.float32]) -> NDArray[np.int64]:
+    """The rows, by a guess at their neighborhoods from a few bins.
+
+    Then a batch's models stay in the cache, and the extra steps for rare stars are taken in few batches.
+    """
+    some = slice(None, None, max(1, flux.shape[1] // _GUESSED_BINS))
+    means = np.ascontiguousarray(model.local.mean[::FOLDS, some].T)
+
+    def guess(rows: slice) -> NDArray[np.int64]:
+        return distances(observe(flux[rows, some], None).flux, means).argmin(axis=1)
+
+    return np.argsort(np.concatenate(map_chunks(guess, len(flux), _GUESSED_AT_ONCE)), kind="stable")
 
 
 def velocity_columns(

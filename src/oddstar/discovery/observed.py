@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from oddstar.kernels import vector_kernel
+from oddstar.kernels import kernel, read_only, vector_kernel
 from oddstar.spectra.normalization import median_flux
 from oddstar.spectra.resampling import SPEED_OF_LIGHT
 
@@ -62,7 +62,7 @@ class Observed(PerStar):
 
 def batch_size(flux: NDArray[np.floating]) -> int:
     """How many of these (n, bins) spectra are worked on together, so that memory stays small."""
-    return int(np.clip(2**19 // flux.shape[1], 4, 256))
+    return int(np.clip(605_000 // flux.shape[1], 4, 288))
 
 
 def fft_rows(count: int, size: int) -> NDArray[np.float32]:
@@ -77,19 +77,18 @@ def observe(flux: NDArray[np.floating], flux_error: NDArray[np.floating] | None)
     they are averaged over nine bins; one that stands out from that average is kept. A star without errors
     gets one variance, from the median size of its second differences.
     """
-    level = _levels(flux)[:, None]
+    level = _levels(flux)
+    given = np.full(flux.shape, np.nan, np.float32) if flux_error is None else flux_error
+    scaled, error = np.empty(flux.shape, np.float32), np.empty(flux.shape, np.float32)
     with np.errstate(over="ignore"):
-        scaled = np.clip(flux / level, -_WILD, _WILD, dtype=np.float32, order="C")
-        error = np.full_like(scaled, np.nan) if flux_error is None else np.divide(flux_error, level)
-    error = np.ascontiguousarray(error, np.float32)
-    without = ~((error > 0) & (error < _WILDEST_ERROR)).any(axis=1)
+        without = _scale(read_only(flux, np.float32), read_only(given, np.float32), level, scaled, error)
     if without.any():
         curvature = np.diff(scaled[without], 2, append=np.full((without.sum(), 1), np.nan, np.float32))
         scatter = median_flux(np.abs(curvature)) / (0.6745 * 6**0.5)
         error[without] = np.fmax(scatter, 1e-5)[:, None]
     variance = np.empty_like(error)
     _smooth_errors(scaled, error, np.zeros((2, flux.shape[1] + 2 * _ERROR_SMOOTHING), np.float32), variance)
-    return Observed(scaled, variance, level[:, 0])
+    return Observed(scaled, variance, level)
 
 
 def _levels(flux: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -99,6 +98,29 @@ def _levels(flux: NDArray[np.floating]) -> NDArray[np.float32]:
     inner = (place > 0.05) & (place < 0.95)
     level = np.where(inner, ordered, 0).sum(axis=1, dtype=float) / inner.sum(axis=1).clip(1)
     return np.where(level > 0, level, 1).astype(np.float32)
+
+
+@kernel
+def _scale(
+    flux: NDArray[np.float32],
+    flux_error: NDArray[np.float32],
+    level: NDArray[np.float32],
+    scaled: NDArray[np.float32],
+    error: NDArray[np.float32],
+) -> NDArray[np.bool_]:
+    """Fill the last two with the first two over the `level`. Returns which stars have no usable error."""
+    without, wild = np.empty(len(level), np.bool_), np.float32(_WILD)
+    for star, unit in enumerate(level):
+        usable = np.int32(0)
+        for i in range(flux.shape[1]):
+            value, noise = flux[star, i] / unit, flux_error[star, i] / unit
+            scaled[star, i], error[star, i] = (
+                wild if value > wild else -wild if value < -wild else value,
+                noise,
+            )
+            usable = np.int32(usable | ((noise > np.float32(0)) & (noise < np.float32(_WILDEST_ERROR))))
+        without[star] = not usable
+    return without
 
 
 @vector_kernel

@@ -132,7 +132,8 @@ def fit_star(
     for variance_of_one in spread:
         rank += variance_of_one > 0
     # The components over the noise, then the flux, and rows of zeros up to a multiple of three.
-    scaled = np.zeros((rank + 3 - rank % 3, _RUN), np.float32)
+    scaled = np.empty((rank + 3 - rank % 3, _RUN), np.float32)
+    scaled[rank + 1 :].fill(0)
     normal, root = np.zeros((len(scaled), len(scaled))), np.empty(_RUN, np.float32)
     for first in range(0, len(flux), _RUN):
         size = min(_RUN, len(flux) - first)
@@ -217,8 +218,10 @@ def _spectra(
 @vector_kernel
 def _spectrum(models: ModelArrays, model: np.int64, coefficients: Row, total: Row) -> None:
     copy(models[0][model], total)
-    for k, coefficient in enumerate(coefficients):
-        if coefficient != 0:
-            component = models[1][model, k]
+    basis, last = models[1][model], len(coefficients) - 1
+    for k in range(0, len(coefficients), 2):
+        first, second = coefficients[k], coefficients[k + 1] if k < last else np.float32(0)
+        if first != 0 or second != 0:
+            one, other = basis[k], basis[k + 1 if second != 0 else k]
             for i in range(len(total)):
-                total[i] += coefficient * component[i]
+                total[i] += first * one[i] + second * other[i]
