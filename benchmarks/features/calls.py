@@ -98,6 +98,12 @@ def features(atlas: Atlas, scratch: Path) -> list[Feature]:
             ("measurements", {"kind": "width", "low": low, "high": high}),
         ),
         Feature(
+            "Velocities",
+            ["measure", "--velocities"],
+            lambda a: a.measure_velocities(),
+            ("measurements", {"kind": "velocities"}),
+        ),
+        Feature(
             "Map quality",
             ["measure", "--map-quality"],
             lambda a: a.measure_map_quality(),

@@ -17,7 +17,7 @@ from oddstar.portal.access import Access
 from oddstar.portal.app import create_app
 from oddstar.portal.launching import open_in_browser
 from oddstar.portal.session import Served
-from oddstar.portal.warming import warm_up
+from oddstar.portal.warming import summarize_meanwhile, warm_up
 from oddstar.progress import say
 
 DEFAULT_PORT = 8642
@@ -107,6 +107,7 @@ def serve(
         elif access.hides_work:
             say("Your groups, labels and notes are hidden. `share_work=True` would show them.")
         say("The portal is running. Ctrl-C stops it.")
+        summarize_meanwhile(server.served.current())
         if browser:
             open_in_browser(server.link)
         try:

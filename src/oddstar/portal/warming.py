@@ -1,9 +1,13 @@
 """Doing at the start what the first clicks would otherwise wait for: imports, loading and compiling."""
 
+import threading
+from contextlib import suppress
+
 import numpy as np
 
 from oddstar.analysis import raster
 from oddstar.analysis.pixels import Frame, star_at
+from oddstar.errors import InputError
 from oddstar.portal.session import Build
 from oddstar.work.training import embedded
 
@@ -29,5 +33,14 @@ def warm_up(build: Build) -> None:
     build.neighborhood(first)
     build.stack("")
     atlas.oddities.warm()
-    if len(atlas) > _SLOW_TO_EMBED:
-        embedded(atlas.columns)
+
+
+def summarize_meanwhile(build: Build) -> None:
+    """Start on what learning from examples needs of a large atlas. Until it is done, only that waits."""
+
+    def summarize() -> None:
+        with suppress(RuntimeError, InputError):  # Python is ending, or a request will meet the same fault.
+            embedded(build.atlas.columns)
+
+    if len(build.atlas) > _SLOW_TO_EMBED and len(build.atlas.stars.wavelength) <= _WIDE_BINS:
+        threading.Thread(target=summarize, daemon=True).start()

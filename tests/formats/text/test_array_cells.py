@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddstar.errors import InputError
+from oddstar.formats.reading import read
 from oddstar.formats.text.array_cells import read_arrays
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -58,3 +59,16 @@ def test_arrays_are_read_in_each_spelling(cell):
 def test_a_broken_array_is_refused(cell):
     with pytest.raises(InputError, match="line 2 "):
         arrays("[1,2,3]", cell)
+
+
+@pytest.mark.parametrize("separator", [",", ";", " "])
+@pytest.mark.parametrize("between", [",", ", ", ",\t", " "])
+def test_long_arrays_that_begin_alike_each_keep_their_own_end(tmp_path, separator, between):
+    flux = np.ones((3, 900))
+    flux[:, -1] = 2, 3, 4
+    rows = [(f"star{k}", f'"[{between.join(map(str, row))}]"', '"a ""b"""') for k, row in enumerate(flux)]
+    path = tmp_path / "stars.csv"
+    path.write_text("".join(separator.join(row) + "\n" for row in [("source_id", "flux", "note"), *rows]))
+    spectra = read(path, grid=(500, 600))
+    np.testing.assert_array_equal(spectra.flux, flux)
+    assert spectra.columns["note"].tolist() == ['a "b"'] * 3

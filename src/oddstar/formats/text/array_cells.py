@@ -13,6 +13,7 @@ from oddstar.kernels import borrowing_kernel, inline_kernel
 from oddstar.tables.spelling import MISSING_NUMBER, numbers
 
 Text = NDArray[np.uint8]
+Aside = dict[bytes, memoryview]
 
 _TAB, _CR, _SPACE, _PLUS, _COMMA, _POINT, _MINUS, _ZERO = b"\t\r +,.-0"
 _LOWER = 32  # the bit that makes a letter lower case
@@ -21,17 +22,45 @@ _OPEN_ROUND, _CLOSE_ROUND, _OPEN_SQUARE, _CLOSE_SQUARE = b"()[]"
 _POWERS = np.array([float(10**exponent) for exponent in range(80)])
 _FULL = 10**17  # One more digit still fits in an int64; those after it are dropped.
 _SHORT = 16
+_KEPT_BYTES = 1000  # As much as a column of text keeps of a cell.
+_LOOKED_AT = 2**16
 _UNSETTLED = -1
 
 
+def set_aside(data: bytes) -> tuple[bytes, Aside]:
+    """Lines of text with their long quoted arrays cut short, and those arrays by what stands in for them.
+
+    They are nearly all of a bulk file, which would take as long to cut into cells as they take to read.
+    """
+    kept: list[bytes | memoryview] = []
+    aside: Aside = {}
+    view, done, stop = memoryview(data), 0, -1
+    while (start := data.find(b'"', stop + 1) + 1) and (stop := data.find(b'"', start)) >= 0:
+        if stop - start < 2 * _KEPT_BYTES:
+            if not aside and stop > _LOOKED_AT:
+                break
+        elif data[start] in b"[(" and all(data.find(blank, start, stop) < 0 for blank in b"\n\r\t"):
+            stand_in = data[start : start + _KEPT_BYTES] + b" and more, at %d" % start
+            kept += view[done:start], stand_in
+            aside[stand_in], done = view[start:stop], stop
+    return b"".join([*kept, view[done:]]) if aside else data, aside
+
+
 def read_arrays(
-    cells: pl.Series, lines: pl.Series, bins: int | None = None, *, may_differ: bool = False
+    cells: pl.Series,
+    lines: pl.Series,
+    bins: int | None = None,
+    *,
+    may_differ: bool = False,
+    aside: Aside | None = None,
 ) -> NDArray[Any]:
     """A column of ``[1,2]``, ``(1, 2)`` or ``1 2`` as (rows, bins). An empty cell is a row of NaN.
 
     Numbers are exact to two bits of a float64. If rows `may_differ` in length and do, they are `ragged`.
     """
-    encoded = cells.fill_null("").cast(pl.Binary).to_list()
+    encoded = [
+        aside.get(cell, cell) if aside else cell for cell in cells.fill_null("").cast(pl.Binary).to_list()
+    ]
     bins = bins or len(next((items for items in map(_items, encoded) if len(items) > 1), [""]))
     check_bins(bins)
     ends = np.cumsum([0, *map(len, encoded)])
@@ -56,8 +85,8 @@ def read_arrays(
     return values if all(len(row) == bins for row in rows) else ragged(rows)
 
 
-def _items(cell: bytes) -> list[str]:
-    inner = cell.decode().strip()
+def _items(cell: bytes | memoryview) -> list[str]:
+    inner = str(cell, errors="replace").strip()
     if inner[:1] + inner[-1:] in ("[]", "()"):
         inner = inner[1:-1]
     return [item.strip() for item in inner.split(",")] if "," in inner else inner.split() or [""]

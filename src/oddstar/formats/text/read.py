@@ -18,7 +18,7 @@ from oddstar.formats.options import ReadOptions
 from oddstar.formats.positions import by_position
 from oddstar.formats.rows import Rows, from_polars
 from oddstar.formats.sources import Contents
-from oddstar.formats.text.array_cells import read_arrays
+from oddstar.formats.text.array_cells import Aside, read_arrays, set_aside
 from oddstar.formats.text.header import Header, find_header
 from oddstar.spectra.ids import parse_ids
 from oddstar.tables.columns import Table
@@ -42,31 +42,33 @@ def read_text(contents: Contents, options: ReadOptions) -> Iterator[Rows]:
     start = b"".join(islice(unread, 2))
     header = find_header(start, options.chosen)
     names, described = header.keys, _describe(header)
-    blocks = filter(len, _blocks(start, unread, header))
+    blocks = (block for block in _blocks(start, unread, header) if len(block[0]))
     chosen = () if header.bare else options.chosen
     has_flux = header.bare or find_roles(tuple(names), chosen).flux
-    first = next(blocks, None) if has_flux else None
+    first, aside = next(blocks, (None, {})) if has_flux else (None, {})
     arrays = [c.name for c in first.drop(_LINE) if _has_arrays(c)] if first is not None else []
     described = replace(described, roles=roles_among(names, chosen, arrays))
     if first is None:
         yield replace(described, columns=dict.fromkeys(names, np.empty(0)))
     elif described.roles.flux in arrays:
-        yield from _star_rows(chain([first], blocks), described, arrays)
+        yield from _star_rows(chain([(first, aside)], blocks), described, arrays)
     else:
-        for block in blocks:
+        for block, _ in blocks:
             first = first.vstack(block)
             check_whole(int(first.estimated_size()))
         yield _bare(first, described, header, options) if header.bare else _bin_rows(first, described)
 
 
-def _star_rows(blocks: Iterator[pl.DataFrame], described: Rows, arrays: list[str]) -> Iterator[Rows]:
+def _star_rows(
+    blocks: Iterator[tuple[pl.DataFrame, Aside]], described: Rows, arrays: list[str]
+) -> Iterator[Rows]:
     roles, bins, start = described.roles, None, 0
-    for block in blocks:
+    for block, aside in blocks:
         for batch in block.iter_slices(batch_stars(bins or 0)):
             columns = _columns(batch.drop(arrays), roles, scalars=True)
             for name in roles.per_bin:
                 columns[name] = read_arrays(
-                    batch[name], batch[_LINE], bins, may_differ=bool(roles.wavelength)
+                    batch[name], batch[_LINE], bins, may_differ=bool(roles.wavelength), aside=aside
                 )
                 bins = bins or columns[name][0].size
             yield replace(described, columns=columns, start=start)
@@ -105,7 +107,7 @@ def _fixed_width(data: bytes, options: ReadOptions) -> Rows:
     return Rows(columns, roles_among(names, options.chosen), names, units, {}, header.cards, comments)
 
 
-def _blocks(start: bytes, blocks: Iterator[bytes], header: Header) -> Iterator[pl.DataFrame]:
+def _blocks(start: bytes, blocks: Iterator[bytes], header: Header) -> Iterator[tuple[pl.DataFrame, Aside]]:
     """The cells, a block of whole lines at a time."""
     names = [f"column {name}" if header.bare else name for name in header.names]  # A row may read "1 2".
     layout, line = Layout(header.separator, names, header.line), header.line
@@ -121,9 +123,10 @@ def _blocks(start: bytes, blocks: Iterator[bytes], header: Header) -> Iterator[p
         if len(rest) > MAX_LINE_BYTES:
             raise InputError(f"a line is longer than {MAX_LINE_BYTES // 2**20} MiB, the limit.")
         if data:
+            data, aside = set_aside(data)
             table = cut_rows(data, layout, line)
             cells = dict(zip(header.keys, table.columns, strict=True)) | {_LINE: table.lines}
-            yield pl.DataFrame(cells).drop("", strict=False)
+            yield pl.DataFrame(cells).drop("", strict=False), aside
             line += count_lines(data)
 
 
