@@ -31,7 +31,7 @@ def test_a_scan_tells_apart_leaves_that_share_their_low_byte(leaves, differing):
     assert np.array_equal(rows, np.argsort(differing[:3], kind="stable")[:, :20])
 
 
-@pytest.mark.parametrize("queries", [1, 500])
+@pytest.mark.parametrize("queries", [1, 2000])
 def test_asking_for_more_neighbors_than_stars_gives_all_stars(leaves, queries):
     rows, _ = nearest([leaves[:70]], leaves[:queries], 100)
     assert np.array_equal(np.sort(rows), np.tile(np.arange(70), (queries, 1)))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from oddstar.progress import Advance, no_progress
 from oddstar.threads import chunks
 
-_FEW_QUERIES = 400
+_FEW_QUERIES = 1500
 """Up to here, scanning the leaves costs less than indexing them."""
 _SCAN_STARS = 2048
 

@@ -14,6 +14,7 @@ from oddstar.pipeline.forest_stages import leaves_of, weirdness_columns
 from oddstar.pipeline.maps import place_columns
 from oddstar.pipeline.scores import SCORES, Score
 from oddstar.progress import no_progress, warn
+from oddstar.spectra.ids import same_ids
 from oddstar.spectra.spectra import PreparedSpectra
 from oddstar.store.stars import Stars
 from oddstar.work.measurements import NewColumns
@@ -27,13 +28,12 @@ class Scorer:
 
     def __init__(self, stars: Stars, neighbors: int = 0, measure: NewColumns = lambda *_: []) -> None:
         self._stars, self._neighbors, self._measure = stars, neighbors, measure
-        self._ids = IdIndex(stars.column("source_id"))
         self._models = {one.name: self._model(one) for one in SCORES if set(one.ranked) & set(stars.scores)}
 
     def table(self, spectra: PreparedSpectra) -> pl.DataFrame:
         """A row for each spectrum, which depends on that spectrum alone."""
         stars = self._stars
-        leaves, rows = leaves_of(stars.forest, spectra.flux), self._ids.rows(spectra.source_id)
+        leaves, rows = leaves_of(stars.forest, spectra.flux), self._rows_of(pl.Series(spectra.source_id))
         known = np.flatnonzero(rows >= 0)
         known = known[(stars.leaves(rows[known]) == leaves[known]).all(axis=1)]
         columns = self._weirdness(rows, known, leaves)
@@ -56,6 +56,12 @@ class Scorer:
             one.alias("measured_" * (one.name in taken) + one.name) for one in self._measure(spectra, rows)
         ]
         return pl.DataFrame(columns, nan_to_null=True).hstack(measured)
+
+    def _rows_of(self, ids: pl.Series) -> NDArray[np.int64]:
+        """(n,) the atlas's row of each id, or -1."""
+        known = self._stars.column("source_id")
+        hits = known.is_in(same_ids(ids, known).implode()).arg_true()
+        return np.append(hits.cast(pl.Int64), -1)[IdIndex(known[hits]).rows(ids)]
 
     def _is_current(self, score: Score) -> bool:
         return self._stars.revision(f"{score.name}_model") == score.revision

@@ -121,7 +121,7 @@ class Stars:
 
     @cached_property
     def source_id(self) -> NDArray[Any]:
-        """(n,) int64 or text."""
+        """(n,) int64 or text: of a fixed width, unless a few ids are far longer than all others."""
         return ids_to_numpy(self.column("source_id"))
 
     @cached_property
