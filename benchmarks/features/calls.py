@@ -32,7 +32,8 @@ def features(atlas: Atlas, scratch: Path) -> list[Feature]:
         "color": {"kind": "column"},
     }
     table = scratch / "table.fits"
-    hot, odd = "teff_gspphot > 8000", "surprise > 4"
+    teff = next(name for name in ("teff_gspphot", "teff") if name in atlas.stars.column_names)
+    hot, odd = f"{teff} > {8000 if atlas.stars.origin.simulated else 6500}", "surprise > 4"
     return [
         Feature("Info", ["info"], lambda a: a.info(), None),
         Feature("Top 20", ["top"], lambda a: a.top(), ("table", {"limit": 20})),
@@ -81,9 +82,9 @@ def features(atlas: Atlas, scratch: Path) -> list[Feature]:
         ),
         Feature(
             "Estimate",
-            ["estimate", "teff_gspphot"],
-            lambda a: a.estimate("teff_gspphot"),
-            ("estimate", {"column": "teff_gspphot"}),
+            ["estimate", teff],
+            lambda a: a.estimate(teff),
+            ("estimate", {"column": teff}),
         ),
         Feature(
             "Audit", ["audit", "--where", odd], lambda a: a.select(odd).audit(), ("audit", {"where": odd})

@@ -66,7 +66,9 @@ def kernel(function: F) -> F:
 
 def vector_kernel(function: F) -> F:
     """Compile a function whose sums may be reordered so that they vectorize. NaN keeps its meaning."""
-    return _compile(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+    # Each caller's library holds a copy that was optimized again, and so may round otherwise. Unless it is
+    # inlined, which copy runs depends on whether the process compiled it or loaded it from the cache.
+    return _compile(function, fastmath={"reassoc", "contract", "arcp", "nsz"}, forceinline=True)
 
 
 def inline_kernel(function: F) -> F:

@@ -110,20 +110,18 @@ def _covariance(
 
 def _components(gram: NDArray[np.float64], weight: NDArray[np.float64], bins: int) -> _Components:
     share = weight / weight.sum()
-    with_mean = gram @ share
-    with_mean -= (
-        share @ with_mean / 2
-    )  # Then the centered products are gram[i, j] less the i-th and j-th of it.
+    offset = gram @ share
+    offset -= share @ offset / 2  # About their mean, two members' product is less by both of their offsets.
     used = np.flatnonzero(weight)
     root = np.sqrt(share[used])
-    values, vectors = _largest(_covariance(gram, with_mean, used, root))
+    values, vectors = _largest(_covariance(gram, offset, used, root))
     most = min(MAX_RANK - CONTINUUM_TERMS, len(used) // 4, bins // 4)
     noise = max(values[most], 1e-6 * values[0], 1e-12)
     rank = np.count_nonzero(values[:most] > _ABOVE_NOISE * noise)
     mixture = np.zeros((len(gram), rank))
     mixture[used] = vectors[:, :rank] * root[:, None] / np.sqrt(values[:rank])
-    coefficients = gram @ mixture - np.outer(with_mean, mixture.sum(axis=0)) - with_mean @ mixture
-    misfit = np.maximum(gram.diagonal() - 2 * with_mean - (coefficients**2).sum(axis=1), 1e-12)
+    coefficients = gram @ mixture - np.outer(offset, mixture.sum(axis=0)) - offset @ mixture
+    misfit = np.maximum(gram.diagonal() - 2 * offset - (coefficients**2).sum(axis=1), 1e-12)
     return _Components(share, mixture, values[:rank] - noise, coefficients, misfit)
 
 

@@ -145,7 +145,7 @@ def _fit_sets(
         fits[star, 0] = fits[star, 1] = fits[star, 2] = _summit(broadened[j], best[j]) - reach
         fits[star, 3], fits[star, 4] = _summit(single, j), single[j]
         # Two blended sets pass for one broad one, so the search also starts from the sharpest peak.
-        for start in range(j, -1, -max(j, 1)):
+        for start in range(j, -1, -max(j, 1)):  # j, and then 0 if that is another.
             share, a, at, b, other = 0.0, start, best[start], start, best[start]
             for _ in range(3):
                 found, k, lag = _partner(broadened, overlap, room, a, at, gains)
